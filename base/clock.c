@@ -1,0 +1,54 @@
+#include "base/clock.h"
+
+#include <time.h>
+
+#include "base/error.h"
+
+static Usec read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000;
+}
+
+Usec clock_now(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+Usec clock_wall(void) {
+    return read_clock(CLOCK_REALTIME);
+}
+
+Usec deadline_in(Usec duration) {
+    return duration == NEVER ? NEVER : clock_now() + duration;
+}
+
+Usec deadline_first(Usec a, Usec b) {
+    return a < b ? a : b;
+}
+
+int poll_until(struct pollfd *fds, size_t count, Usec deadline) {
+    for (;;) {
+        Usec left = deadline - clock_now();
+        if (left < 0)
+            left = 0;
+        struct timespec timeout = {.tv_sec = left / SECOND, .tv_nsec = left % SECOND * 1000};
+        int ready = ppoll(fds, count, deadline == NEVER ? NULL : &timeout, NULL);
+        if (ready >= 0)
+            return ready;
+        if (errno != EINTR)
+            return negative_errno();
+    }
+}
+
+int wait_readable(int fd, Usec deadline) {
+    return poll_until(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, deadline);
+}
+
+Timestamp timestamp_utc(Usec wall) {
+    Timestamp stamp = {""};
+    time_t seconds = wall / SECOND;
+    struct tm fields;
+    if (gmtime_r(&seconds, &fields))
+        strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%SZ", &fields);
+    return stamp;
+}

@@ -1,0 +1,56 @@
+/* Descriptors and small files. Every descriptor that nsrun makes is close-on-exec. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/text.h"
+
+/* What tells one file from another, whatever their names. */
+typedef struct {
+    uint64_t device;
+    uint64_t inode;
+} FileId;
+
+bool file_id_equal(FileId a, FileId b);
+
+/* Of `name` in `dir`, following no link; of `dir` itself if `name` is empty. */
+int file_id_at(int dir, const char *name, FileId *id);
+
+/* A name by which this process can reach an open file. */
+typedef struct {
+    char path[32];
+} FdPath;
+
+FdPath fd_path(int fd);
+
+int fd_write_all(int fd, const void *bytes, size_t length);
+
+/* Reads from the current offset to the end; -EFBIG if there are more than `limit` bytes. */
+int fd_read_all(int fd, size_t limit, Text *out);
+
+int file_read_at(int dir, const char *name, size_t limit, Text *out);
+
+/* One write to a file that exists, as the kernel's control files want it. */
+int file_write_at(int dir, const char *name, const char *value);
+
+/* Makes `name` appear whole or not at all, by way of `temporary`, which is gone afterwards. */
+int file_replace_at(int dir, const char *name, const char *temporary, mode_t mode,
+                    const Text *content);
+
+/* Opens a directory, following no link in the last component. */
+int dir_open_at(int dir, const char *name);
+
+/* The same, for reading with dir_next. Returns NULL and sets errno on failure. */
+DIR *dir_list_at(int dir, const char *name);
+
+/* The next entry other than "." and "..". NULL at the end, with errno 0, or on failure. */
+struct dirent *dir_next(DIR *dir);
+
+/* Fills closed standard descriptors, so that nothing of nsrun's lands on them. The fillers are
+ * close-on-exec: the payload finds them closed again. */
+void fd_plug_standard(void);
+
+/* Lets go of all that this process inherited but stderr, so that a pipe which the payload closes
+ * is closed for the other side too. */
+void fd_drop_inherited(void);

@@ -1,0 +1,17 @@
+sources += files(
+  'channel.c',
+  'clock.c',
+  'descendants.c',
+  'error.c',
+  'escape.c',
+  'fd.c',
+  'json.c',
+  'library.c',
+  'memory.c',
+  'path.c',
+  'process.c',
+  'quantity.c',
+  'random.c',
+  'text.c',
+  'walk.c',
+)

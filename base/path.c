@@ -1,0 +1,98 @@
+#include "base/path.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+char *path_join(const char *dir, const char *name) {
+    if (name[0] == '/')
+        return string_copy(name);
+    return string_format("%s%s%s", dir, string_ends_with(dir, "/") ? "" : "/", name);
+}
+
+char *path_parent(const char *path) {
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return string_copy(".");
+    return must_have(strndup(path, slash == path ? 1 : (size_t)(slash - path)));
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_beneath(const char *path, const char *dir) {
+    const char *rest = string_after(path, dir);
+    if (!rest || !*rest || string_ends_with(dir, "/"))
+        return rest;
+    return *rest == '/' ? rest + 1 : NULL;
+}
+
+void path_tidy(char *path) {
+    char *start = path + (path[0] == '/'), *out = start;
+    bool was_empty = !path[0];
+
+    for (const char *at = path; *at;) {
+        size_t length = strcspn(at, "/");
+        if (length > 1 || (length == 1 && at[0] != '.')) {
+            if (out != start)
+                *out++ = '/';
+            memmove(out, at, length);
+            out += length;
+        }
+        at += length + (at[length] == '/');
+    }
+    if (out == path && !was_empty)
+        *out++ = '.';
+    *out = '\0';
+}
+
+int path_make_directories(const char *path) {
+    AUTO_FREE char *copy = string_copy(path);
+    for (char *end = copy; *end;) {
+        end = strchrnul(end + 1, '/');
+        char saved = *end;
+        *end = '\0';
+        if (mkdir(copy, 0777) < 0 && errno != EEXIST)
+            return negative_errno();
+        *end = saved;
+    }
+    return 0;
+}
+
+static int check_executable(const char *path) {
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return errno == EACCES ? -EACCES : -ENOENT;
+    return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : -EACCES;
+}
+
+char *path_find_command(const char *command) {
+    const char *search = getenv("PATH");
+    int failure = -ENOENT;
+
+    if (strchr(command, '/'))
+        search = "";
+    else if (!search)
+        search = "/bin:/usr/bin";
+    for (const char *at = search; command[0]; at++) {
+        int length = (int)strcspn(at, ":");
+        char *candidate = string_format("%.*s%s%s", length, at, length ? "/" : "", command);
+        int r = check_executable(candidate);
+        if (r == 0)
+            return candidate;
+        free(candidate);
+        if (r == -EACCES)
+            failure = r;
+        at += length;
+        if (!*at)
+            break;
+    }
+    errno_select(failure);
+    return NULL;
+}

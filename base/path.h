@@ -1,0 +1,25 @@
+/* Path names. Results are allocated. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `name` beneath `dir`, or `name` itself if it is absolute. */
+char *path_join(const char *dir, const char *name);
+
+/* All but the last component: "." for a bare name, "/" at the top. */
+char *path_parent(const char *path);
+
+/* The last component, within `path`. */
+const char *path_name(const char *path);
+
+/* What follows `dir` in `path`: "" if they are equal, NULL if `path` is not at or beneath it. */
+const char *path_beneath(const char *path, const char *dir);
+
+/* Drops repeated and trailing slashes and "." components, in place. */
+void path_tidy(char *path);
+
+/* mkdir -p */
+int path_make_directories(const char *path);
+
+/* The file that execvp would run, or NULL with errno set to ENOENT or EACCES. */
+char *path_find_command(const char *command);

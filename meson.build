@@ -1,0 +1,55 @@
+project('nsrun', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.56',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DNSRUN_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wconversion', '-Wformat=2', '-Wmissing-prototypes', '-Wold-style-definition', '-Wshadow',
+    '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
+    '-Wno-missing-field-initializers',
+    '-fcf-protection', '-fstack-clash-protection', '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+  # Some compilers and packagers set a level already.
+  if cc.get_define('_FORTIFY_SOURCE', args: ['-O2']) == ''
+    add_project_arguments('-D_FORTIFY_SOURCE=2', language: 'c')
+  endif
+endif
+add_project_link_arguments(
+  cc.get_supported_link_arguments('-Wl,-z,relro', '-Wl,-z,now', '-Wl,-z,noexecstack'),
+  language: 'c',
+)
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
+# Headers only: base/library.h loads each of these when a run needs it.
+dependencies = [dependency('threads'), cc.find_library('dl', required: false)]
+foreach name : ['mount', 'libcap-ng', 'libsystemd', 'jansson', 'libmd']
+  dependencies += dependency(name).partial_dependency(compile_args: true, includes: true)
+endforeach
+
+top = include_directories('.')
+sources = []
+foreach directory : ['base', 'cgroup', 'ns', 'src']
+  subdir(directory)
+endforeach
+
+core = declare_dependency(
+  link_with: static_library('core', sources, dependencies: dependencies),
+  include_directories: top,
+  dependencies: dependencies,
+)
+nsrun = executable('nsrun', 'src/main.c', dependencies: core, install: true)
+
+subdir('tests')

@@ -1,0 +1,40 @@
+/* Reads the options and picks the command. */
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/fd.h"
+#include "src/options/help.h"
+
+static int print_help(const Options *options) {
+    AUTO_TEXT Text text = {0};
+    if (options->help)
+        help_write(options->command, &text);
+    else
+        text_add(&text, "nsrun " NSRUN_VERSION "\n");
+    return fd_write_all(STDOUT_FILENO, text.data, text.length) < 0 ? EX_IOERR : EX_OK;
+}
+
+static int dispatch(const Options *options) {
+    if (options->help || options->version)
+        return print_help(options);
+    switch (options->command) {
+    default:
+        return EX_USAGE;
+    }
+}
+
+int main(int argc, char **argv) {
+    Options options;
+    Error error;
+    int status = EX_USAGE;
+
+    (void)argc;
+    fd_plug_standard();
+    if (options_load(&options, argv, &error) < 0)
+        say("%s", error.text);
+    else
+        status = dispatch(&options);
+    options_free(&options);
+    return status;
+}

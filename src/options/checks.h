@@ -1,0 +1,13 @@
+/* The rules for option values that are text. Each says what a valid value looks like. */
+#pragma once
+
+#include "base/error.h"
+
+int check_label(const char *value, Error *error);
+int check_glob(const char *value, Error *error);
+int check_rlimit(const char *value, Error *error);
+int check_slice(const char *value, Error *error);
+int check_property(const char *value, Error *error);
+int check_variable_name(const char *value, Error *error);
+int check_assignment(const char *value, Error *error);
+int check_sha256(const char *value, Error *error);

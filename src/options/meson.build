@@ -1,0 +1,11 @@
+sources += files(
+  'checks.c',
+  'config.c',
+  'config_line.c',
+  'flags.c',
+  'help.c',
+  'options.c',
+  'settings.c',
+  'table.c',
+  'value.c',
+)

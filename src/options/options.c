@@ -1,0 +1,126 @@
+#include "src/options/options.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "src/options/config.h"
+#include "src/options/flags.h"
+#include "src/options/settings.h"
+#include "src/options/value.h"
+
+void options_init(Options *options, Command command) {
+    Error unused;
+    *options = (Options){.command = command, .report_fd = -1};
+    for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++)
+        if (spec->default_value)
+            (void)option_set(options, spec, spec->default_value, "default", &unused);
+}
+
+void options_free(Options *options) {
+    for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++)
+        option_release(options, spec);
+    settings_free(&options->settings);
+    strings_free(&options->operands);
+}
+
+static bool read_variable(const OptionSpec *spec, bool legacy, Settings *variables) {
+    AUTO_FREE char *name = option_variable(spec, legacy);
+    const char *value = getenv(name);
+    if (!value || !*value)
+        return false;
+    settings_add(variables, spec, value, name);
+    return true;
+}
+
+static void read_variables(Settings *variables) {
+    for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++)
+        if (!(spec->traits & OPTION_NO_VARIABLE) && !read_variable(spec, false, variables) &&
+            spec->traits & OPTION_LEGACY)
+            read_variable(spec, true, variables);
+}
+
+/* `given` has the variables and flags applied, which decide on the file and the section. */
+static int read_config(const Options *given, const Settings *flags, Options *options,
+                       Error *error) {
+    bool named_by_flag = settings_find(flags, option_find("config"));
+    bool declined_by_flag = settings_find(flags, option_find("no-config"));
+    bool wanted = !given->no_config || (named_by_flag && !declined_by_flag);
+    AUTO_FREE char *found = NULL;
+    AUTO_TEXT Text content = {0};
+
+    /* `allow` reads the file itself, under its lock, and may have to create it. */
+    if (options->command == COMMAND_ALLOW)
+        return 0;
+    if (!wanted || (!given->config && !config_find(&found)))
+        return 0;
+    const char *path = given->config ? given->config : found;
+    options->config = string_copy(path);
+    int r = config_read(path, given->config != NULL, &content, error);
+    return r < 0 ? r : config_parse(path, &content, given->suite, &options->settings, error);
+}
+
+static int check_arguments(const Options *options, Error *error) {
+    const CommandSpec *command = &command_table[options->command];
+    const char *fault = NULL;
+
+    if (command->needs_suite && !options->suite)
+        fault = "--suite is missing";
+    else if (options->command == COMMAND_RUN && !options->payload[0])
+        fault = "the command is missing";
+    else if (options->operands.count < command->least_operands)
+        fault = "an argument is missing";
+    else if (options->operands.count > command->most_operands)
+        fault = "too many arguments";
+    if (!fault)
+        return 0;
+    return FAIL(error, EINVAL, "%s; usage: nsrun %s%s%s", fault, command->name ? command->name : "",
+                command->name ? " " : "", command->synopsis);
+}
+
+static void apply_implications(Options *options) {
+    if (options->isolate)
+        options->private_areas |= PRIVATE_TMP | PRIVATE_SHM | PRIVATE_IPC | PRIVATE_PID;
+    if (options->write.count > 0 || options->read.count > 0 || options->socket_roots.count > 0)
+        options->confine = true;
+}
+
+static int merge(const Settings *flags, Options *options, Error *error) {
+    Settings outside = {0};
+    Options given;
+    bool flags_only = command_table[options->command].flags_only ||
+                      settings_find(flags, option_find("help")) ||
+                      settings_find(flags, option_find("version"));
+
+    if (!flags_only)
+        read_variables(&outside);
+    settings_extend(&outside, flags);
+
+    options_init(&given, options->command);
+    int r = settings_apply(&outside, &given, error);
+    if (r == 0 && !flags_only)
+        r = read_config(&given, flags, options, error);
+    options_free(&given);
+
+    bool unread = !options->config && options->command != COMMAND_ALLOW;
+    settings_extend(&options->settings, &outside);
+    settings_free(&outside);
+    if (r == 0)
+        r = settings_apply(&options->settings, options, error);
+    if (unread)
+        release_memory(&options->config);
+    return r;
+}
+
+int options_load(Options *options, char **argv, Error *error) {
+    Settings flags = {0};
+
+    options_init(options, flags_command(argv));
+    int r = flags_read(argv, options, &flags, error);
+    if (r == 0)
+        r = merge(&flags, options, error);
+    settings_free(&flags);
+    if (r < 0 || options->help || options->version)
+        return r;
+    apply_implications(options);
+    return check_arguments(options, error);
+}

@@ -1,0 +1,123 @@
+/* What the caller asked for: flags, environment and config file merged. Constant once made. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+#define SUITE_LABEL_MAX 64
+
+typedef enum {
+    COMMAND_RUN,
+    COMMAND_DOCTOR,
+    COMMAND_PS,
+    COMMAND_STOP,
+    COMMAND_GC,
+    COMMAND_REVIEW,
+    COMMAND_ALLOW,
+    COMMAND_DECLINE,
+    COMMAND_COUNT
+} Command;
+
+typedef enum {
+    CONTAINMENT_AUTO,
+    CONTAINMENT_SCOPE,
+    CONTAINMENT_CGROUP,
+    CONTAINMENT_SUBREAPER
+} Containment;
+
+typedef enum {
+    SCRATCH_AUTO,
+    SCRATCH_TMPFS,
+    SCRATCH_DIR
+} Scratch;
+
+typedef enum {
+    GATE_ENFORCE,
+    GATE_REPORT,
+    GATE_OFF
+} Gate;
+
+typedef enum {
+    DISPLAY_NONE,
+    DISPLAY_AUTO,
+    DISPLAY_XVFB
+} Display;
+
+enum {
+    PRIVATE_TMP = 1 << 0,
+    PRIVATE_SHM = 1 << 1,
+    PRIVATE_IPC = 1 << 2,
+    PRIVATE_PID = 1 << 3,
+    PRIVATE_NET = 1 << 4,
+};
+
+/* In the order of their enums, and ended by NULL. */
+extern const char *const containment_names[],
+    *const scratch_names[], *const gate_names[], *const display_names[], *const private_names[];
+
+/* One value that was given, and where. */
+typedef struct {
+    const struct OptionSpec *spec;
+    char *value;
+    char *origin; /* "--timeout", "NSRUN_TIMEOUT" or "FILE:LINE" */
+} Setting;
+
+typedef struct {
+    Setting *items;
+    size_t count;
+} Settings;
+
+/* A limit or duration of 0 was not asked for; so was a string that is NULL. */
+typedef struct {
+    Command command;
+    char *suite;
+    char **payload;   /* within argv, and ended by NULL */
+    Strings operands; /* of the other commands */
+    bool help, version, verbose, json, dry_run, strict;
+    char *reason;
+
+    char *config; /* the file that was named or found */
+    bool no_config;
+
+    char *base;
+    Containment containment;
+    Scratch scratch;
+    Gate leak_gate, process_gate;
+    char *registered_prefixes;
+    Strings allow;
+    bool no_presets;
+    Usec settle, drain, arm_timeout, gate_timeout;
+    bool inherit_stdin, allow_nested, authority_refuse;
+    char *trace;
+
+    Usec timeout;
+    uint64_t memory, pids, millicpus, tmp_size, tmp_inodes;
+    Strings rlimits, properties;
+    char *slice;
+    char *keep, *report, *junit, *history;
+    int report_fd; /* -1 if not asked for */
+
+    unsigned private_areas;
+    bool isolate, confine, clear_env, runtime_dir;
+    Strings bind, write, read, socket_roots, never_write, keep_env, env;
+    Display display;
+    char *until, *pin_sha256;
+
+    Settings settings; /* from the weakest to the strongest */
+} Options;
+
+/* Reads the command line, and the environment and config file if the command takes settings from
+ * them. Any failure is the caller's mistake. `options` needs options_free either way. */
+int options_load(Options *options, char **argv, Error *error);
+
+/* Sets every option to its default. */
+void options_init(Options *options, Command command);
+void options_free(Options *options);
+
+/* Adds a message for each setting in force, with its origin. */
+void options_describe(const Options *options, Text *out);
+
+bool suite_label_is_valid(const char *label);

@@ -1,0 +1,205 @@
+#include "src/options/table.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "src/options/checks.h"
+
+const char *const containment_names[] = {"auto", "scope", "cgroup", "subreaper", NULL};
+const char *const scratch_names[] = {"auto", "tmpfs", "dir", NULL};
+const char *const gate_names[] = {"enforce", "report", "off", NULL};
+const char *const display_names[] = {"none", "auto", "xvfb", NULL};
+const char *const private_names[] = {"tmp", "shm", "ipc", "pid", "net", NULL};
+
+#define FIELD(value_kind, field) .kind = VALUE_##value_kind, .offset = offsetof(Options, field)
+#define FOR(command) (1U << COMMAND_##command)
+#define FLAG_ONLY (OPTION_NO_VARIABLE | OPTION_NO_KEY)
+#define OUTPUT_PATH (OPTION_OUTPUT | OPTION_PATH)
+#define ON_RUNS (FOR(RUN) | FOR(PS) | FOR(STOP) | FOR(GC))
+#define ON_FINDINGS (FOR(REVIEW) | FOR(ALLOW) | FOR(DECLINE))
+
+const OptionSpec option_table[] = {
+    {"suite", "LABEL", "the suite's name: 1 to 64 of A-Za-z0-9._-", FIELD(TEXT, suite),
+     .traits = FLAG_ONLY, .commands = FOR(RUN) | FOR(PS) | FOR(STOP) | ON_FINDINGS,
+     .check = check_label, .heading = "The run"},
+    {"base", "DIR", "where run roots go (default: $TMPDIR, else /tmp)", FIELD(TEXT, base),
+     .traits = OPTION_LEGACY | OPTION_PATH, .commands = ON_RUNS | FOR(DOCTOR)},
+    {"containment", NULL, "what holds the processes", FIELD(CHOICE, containment), "auto",
+     .commands = FOR(RUN) | FOR(DOCTOR), .choices = containment_names},
+    {"scratch", NULL, "what TMPDIR is", FIELD(CHOICE, scratch), "auto",
+     .commands = FOR(RUN) | FOR(DOCTOR), .choices = scratch_names},
+    {"settle-ms", "N", "how long leftovers may take to exit", FIELD(MILLISECONDS, settle), "250"},
+    {"drain-ms", "N", "from TERM to KILL", FIELD(MILLISECONDS, drain), "5000", OPTION_LEGACY,
+     FOR(RUN) | FOR(GC)},
+    {"arm-timeout-ms", "N", "how long arming may take", FIELD(MILLISECONDS, arm_timeout), "15000",
+     OPTION_LEGACY},
+    {"gate-timeout-ms", "N", "how long the launcher waits", FIELD(MILLISECONDS, gate_timeout),
+     "300000", OPTION_LEGACY},
+    {"inherit-stdin", "0|1", "0 gives the command /dev/null", FIELD(BIT, inherit_stdin), "1",
+     OPTION_LEGACY},
+    {"allow-nested", NULL, "run even inside another run", FIELD(SWITCH, allow_nested)},
+    {"authority-refuse", NULL, "make the authority decline", FIELD(SWITCH, authority_refuse),
+     .traits = OPTION_LEGACY | OPTION_NO_FLAG | OPTION_NO_KEY},
+
+    {"leak-gate", NULL, "what a leaked file does", FIELD(CHOICE, leak_gate), "enforce",
+     OPTION_LEGACY, .choices = gate_names, .heading = "Leaks"},
+    {"process-gate", NULL, "what a leaked process does", FIELD(CHOICE, process_gate), "report",
+     .choices = gate_names},
+    {"allow", "GLOB", "names that are no leak", FIELD(TEXTS, allow), .check = check_glob},
+    {"registered-prefixes", "A,B", "the same by prefix", FIELD(TEXT, registered_prefixes), "lisa-",
+     OPTION_LEGACY | OPTION_MAY_BE_EMPTY},
+    {"no-presets", NULL, "drop the built-in patterns", FIELD(SWITCH, no_presets)},
+
+    {"timeout", "DUR", "show the process tree, tear down, exit 124", FIELD(DURATION, timeout),
+     .heading = "Limits"},
+    {"memory", "SIZE", "memory, the tmpfs included", FIELD(SIZE, memory)},
+    {"pids", "N", "processes and threads", FIELD(COUNT, pids)},
+    {"cpus", "N", "CPU time, in cores; may be fractional", FIELD(THOUSANDTHS, millicpus)},
+    {"tmp-size", "SIZE", "the size of the tmpfs", FIELD(SIZE, tmp_size)},
+    {"tmp-inodes", "N", "files in the tmpfs", FIELD(COUNT, tmp_inodes)},
+    {"rlimit", "NAME=VALUE", "a resource limit, such as nofile=1024", FIELD(TEXTS, rlimits),
+     .check = check_rlimit},
+    {"slice", "NAME", "the slice of the scope", FIELD(TEXT, slice), .check = check_slice},
+    {"property", "K=V", "a resource setting of the scope", FIELD(TEXTS, properties),
+     .check = check_property},
+
+    {"report", "FILE", "write a JSON report", FIELD(TEXT, report), .traits = OUTPUT_PATH,
+     .heading = "Reports"},
+    {"report-fd", "N", "write it to a descriptor", FIELD(DESCRIPTOR, report_fd),
+     .traits = OPTION_OUTPUT},
+    {"history", "FILE", "the history to append to", FIELD(TEXT, history), .traits = OUTPUT_PATH,
+     .commands = FOR(RUN) | FOR(REVIEW) | FOR(DECLINE)},
+    {"junit", "FILE", "write the verdict and gates as JUnit XML", FIELD(TEXT, junit),
+     .traits = OUTPUT_PATH},
+    {"keep", "DIR", "copy the scratch there after a failure or leak", FIELD(TEXT, keep),
+     .traits = OUTPUT_PATH},
+    {"trace", "FILE", "append each step of arming and teardown", FIELD(TEXT, trace),
+     .traits = OPTION_LEGACY | OUTPUT_PATH},
+    {"verbose", NULL, "say what was chosen and what was used", FIELD(SWITCH, verbose)},
+
+    {"private", "LIST", "private areas: any of tmp,shm,ipc,pid,net",
+     FIELD(CHOICE_SET, private_areas), .choices = private_names, .heading = "Isolation"},
+    {"isolate", NULL, "the same as --private tmp,shm,ipc,pid", FIELD(SWITCH, isolate)},
+    {"bind", "PATH", "keep a path visible in a private area", FIELD(TEXTS, bind),
+     .traits = OPTION_PATH},
+    {"confine", NULL, "write only to the working directory and scratch", FIELD(SWITCH, confine)},
+    {"write", "PATH", "confine, and allow writing there", FIELD(TEXTS, write),
+     .traits = OPTION_PATH},
+    {"read", "PATH", "confine, and allow reading there", FIELD(TEXTS, read), .traits = OPTION_PATH},
+    {"socket-root", "DIR", "confine, and allow Unix sockets there", FIELD(TEXTS, socket_roots),
+     .traits = OPTION_PATH},
+    {"never-write", "PATH", "make a path read-only", FIELD(TEXTS, never_write),
+     .traits = OPTION_PATH},
+    {"clear-env", NULL, "hand on only the basic variables", FIELD(SWITCH, clear_env)},
+    {"keep-env", "NAME", "hand this one on as well", FIELD(TEXTS, keep_env),
+     .traits = OPTION_SECRET, .check = check_variable_name},
+    {"env", "K=V", "set a variable", FIELD(TEXTS, env), .traits = OPTION_SECRET,
+     .check = check_assignment},
+    {"runtime-dir", NULL, "a private XDG_RUNTIME_DIR", FIELD(SWITCH, runtime_dir)},
+    {"display", NULL, "a private Xvfb; auto: if there is no display", FIELD(CHOICE, display),
+     .choices = display_names},
+    {"until", "TEXT", "pass and tear down once TEXT is printed", FIELD(TEXT, until)},
+    {"pin-sha256", "HEX", "run the command only if it has this hash", FIELD(TEXT, pin_sha256),
+     .check = check_sha256},
+
+    {"json", NULL, "print JSON", FIELD(SWITCH, json), .traits = FLAG_ONLY,
+     .commands = FOR(DOCTOR) | FOR(PS) | FOR(GC) | FOR(REVIEW), .heading = "General"},
+    {"dry-run", NULL, "only say what would be done", FIELD(SWITCH, dry_run), .traits = FLAG_ONLY,
+     .commands = FOR(GC)},
+    {"strict", NULL, "fail on what could not be measured", FIELD(SWITCH, strict),
+     .traits = FLAG_ONLY, .commands = FOR(DOCTOR)},
+    {"reason", "TEXT", "why, for whoever reads it later", FIELD(TEXT, reason), .traits = FLAG_ONLY,
+     .commands = FOR(ALLOW) | FOR(DECLINE)},
+    {"config", "FILE", "use this config file, not .nsrun.conf", FIELD(TEXT, config),
+     .traits = OPTION_NO_KEY | OPTION_PATH, .commands = ON_RUNS | ON_FINDINGS},
+    {"no-config", NULL, "read no config file", FIELD(SWITCH, no_config), .traits = OPTION_NO_KEY,
+     .commands = ON_RUNS | FOR(DOCTOR) | FOR(REVIEW) | FOR(DECLINE)},
+    {"help", NULL, "show this help", FIELD(SWITCH, help), .traits = FLAG_ONLY, .commands = ~0U},
+    {"version", NULL, "show the version", FIELD(SWITCH, version), .traits = FLAG_ONLY},
+};
+
+const size_t option_count = COUNT_OF(option_table);
+
+const CommandSpec command_table[COMMAND_COUNT] = {
+    [COMMAND_RUN] = {NULL, "--suite LABEL [OPTION...] -- COMMAND [ARG...]",
+                     "Run a test suite so that no process or temporary file outlives it",
+                     .needs_suite = true},
+    [COMMAND_DOCTOR] = {"doctor", "[OPTION...]", "Check the promises on this host",
+                        .flags_only = true},
+    [COMMAND_PS] = {"ps", "[OPTION...]", "List your runs, live and dead"},
+    [COMMAND_STOP] = {"stop", "[OPTION...] ID... | --suite LABEL", "End live runs as TERM would",
+                      .most_operands = SIZE_MAX},
+    [COMMAND_GC] = {"gc", "[OPTION...]", "Finish the teardown of dead runs"},
+    [COMMAND_REVIEW] = {"review", "[OPTION...] HISTORY...", "Show what leaks again and again",
+                        .most_operands = SIZE_MAX},
+    [COMMAND_ALLOW] = {"allow", "--suite LABEL [OPTION...] GLOB", "Allow a leak in the config file",
+                       1, 1, .needs_suite = true},
+    [COMMAND_DECLINE] = {"decline", "--suite LABEL --history FILE [OPTION...] GLOB",
+                         "Record that a leak is a bug to fix", 1, 1, .needs_suite = true},
+};
+
+bool option_applies(const OptionSpec *spec, Command command) {
+    return (spec->commands ? spec->commands : FOR(RUN)) & 1U << command;
+}
+
+bool option_adds_up(const OptionSpec *spec) {
+    return spec->kind == VALUE_TEXTS || spec->kind == VALUE_CHOICE_SET;
+}
+
+const OptionSpec *option_find(const char *name) {
+    for (size_t i = 0; i < option_count; i++)
+        if (string_equal(option_table[i].name, name))
+            return &option_table[i];
+    return NULL;
+}
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Levenshtein's, over at most the first 63 bytes of what was typed. */
+static size_t edit_distance(const char *typed, const char *known) {
+    size_t row[64], length = strnlen(typed, COUNT_OF(row) - 1);
+
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *known; known++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (typed[i - 1] != *known);
+            diagonal = row[i];
+            row[i] = smaller(replaced, smaller(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+const OptionSpec *option_nearest(const char *name, Command command, unsigned unwanted_traits) {
+    const OptionSpec *nearest = NULL;
+    size_t least = SIZE_MAX;
+
+    for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++) {
+        if (!option_applies(spec, command) || spec->traits & unwanted_traits)
+            continue;
+        size_t distance = string_after(spec->name, name) ? 1 : edit_distance(name, spec->name);
+        if (distance < least) {
+            least = distance;
+            nearest = spec;
+        }
+    }
+    return nearest;
+}
+
+char *option_variable(const OptionSpec *spec, bool legacy) {
+    char *variable = string_format("%s_%s", legacy ? "LISA_SCRATCH" : "NSRUN", spec->name);
+    for (char *at = variable; *at; at++)
+        *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
+    return variable;
+}
+
+void option_add_placeholder(const OptionSpec *spec, Text *out) {
+    if (spec->placeholder)
+        text_add(out, spec->placeholder);
+    for (size_t i = 0; spec->kind == VALUE_CHOICE && spec->choices[i]; i++)
+        text_format(out, "%s%s", i ? "|" : "", spec->choices[i]);
+}

@@ -1,0 +1,127 @@
+#include "src/options/value.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/quantity.h"
+
+_Static_assert(sizeof(Gate) == sizeof(unsigned), "choices are stored through an unsigned");
+
+static void *field_of(Options *options, const OptionSpec *spec) {
+    return (char *)options + spec->offset;
+}
+
+static int find_choice(const OptionSpec *spec, const char *word, unsigned *index, Error *error) {
+    AUTO_TEXT Text choices = {0};
+    for (unsigned i = 0; spec->choices[i]; i++) {
+        if (string_equal(spec->choices[i], word)) {
+            *index = i;
+            return 0;
+        }
+        if (i > 0)
+            text_add(&choices, spec->choices[i + 1] ? ", " : " or ");
+        text_add(&choices, spec->choices[i]);
+    }
+    return FAIL(error, EINVAL, "use %s", text_string(&choices));
+}
+
+static int add_choices(const OptionSpec *spec, const char *value, unsigned *set, Error *error) {
+    AUTO_FREE char *copy = string_copy(value);
+    for (char *rest = copy, *word; (word = strsep(&rest, ", "));) {
+        unsigned index = 0;
+        if (!*word)
+            continue;
+        int r = find_choice(spec, word, &index, error);
+        if (r < 0)
+            return r;
+        *set |= 1U << index;
+    }
+    return 0;
+}
+
+static int set_number(ValueKind kind, const char *value, void *field, Error *error) {
+    uint64_t number;
+
+    switch (kind) {
+    case VALUE_MILLISECONDS:
+        if (!parse_number(value, &number) || number > UINT32_MAX)
+            return FAIL(error, EINVAL, "use a whole number of milliseconds, such as 500");
+        *(Usec *)field = (Usec)number * MSEC;
+        return 0;
+    case VALUE_DURATION:
+        if (!parse_duration(value, field))
+            return FAIL(error, EINVAL, "use a duration such as 500ms, 90s, 1.5m or 2h");
+        return 0;
+    case VALUE_DESCRIPTOR:
+        if (!parse_number(value, &number) || number > INT_MAX)
+            return FAIL(error, EINVAL, "use the number of an open descriptor");
+        *(int *)field = (int)number;
+        return 0;
+    case VALUE_SIZE:
+        if (!parse_size(value, &number) || number == 0)
+            return FAIL(error, EINVAL, "use a size above 0, such as 512M or 2GiB");
+        break;
+    case VALUE_THOUSANDTHS:
+        if (!parse_decimal(value, 1000, &number) || number < 10 || number > INT_MAX)
+            return FAIL(error, EINVAL, "use a number of at least 0.01, such as 2 or 0.5");
+        break;
+    default:
+        if (!parse_number(value, &number) || number == 0 || number > INT_MAX)
+            return FAIL(error, EINVAL, "use a whole number from 1 to %d", INT_MAX);
+    }
+    *(uint64_t *)field = number;
+    return 0;
+}
+
+static int set_field(const OptionSpec *spec, const char *value, void *field, Error *error) {
+    if (!*value && !(spec->traits & OPTION_MAY_BE_EMPTY))
+        return FAIL(error, EINVAL, "give a value, or leave the setting out");
+    if (spec->check && spec->check(value, error) < 0)
+        return -EINVAL;
+
+    switch (spec->kind) {
+    case VALUE_SWITCH:
+    case VALUE_BIT:
+        if (!string_equal(value, "0") && !string_equal(value, "1"))
+            return FAIL(error, EINVAL, "use 0 or 1");
+        *(bool *)field = value[0] == '1';
+        return 0;
+    case VALUE_CHOICE:
+        return find_choice(spec, value, field, error);
+    case VALUE_CHOICE_SET:
+        return add_choices(spec, value, field, error);
+    case VALUE_TEXT:
+        release_memory(field);
+        *(char **)field = string_copy(value);
+        return 0;
+    case VALUE_TEXTS:
+        strings_add(field, value);
+        return 0;
+    default:
+        return set_number(spec->kind, value, field, error);
+    }
+}
+
+char *option_shown_value(const OptionSpec *spec, const char *value) {
+    const char *equals = spec->traits & OPTION_SECRET ? strchr(value, '=') : NULL;
+    return equals ? string_format("%.*s=...", (int)(equals - value), value) : string_copy(value);
+}
+
+int option_set(Options *options, const OptionSpec *spec, const char *value, const char *origin,
+               Error *error) {
+    int r = set_field(spec, value, field_of(options, spec), error);
+    if (r < 0) {
+        AUTO_FREE char *shown = option_shown_value(spec, value);
+        return FAIL(error, r, "%s: bad value '%s' for %s; %s", origin, shown, spec->name,
+                    error->text);
+    }
+    return 0;
+}
+
+void option_release(Options *options, const OptionSpec *spec) {
+    if (spec->kind == VALUE_TEXT)
+        release_memory(field_of(options, spec));
+    else if (spec->kind == VALUE_TEXTS)
+        strings_free(field_of(options, spec));
+}
