@@ -7,7 +7,10 @@ project('nsrun', 'c',
 
 cc = meson.get_compiler('c')
 
+apparmor_dir = get_option('prefix') / get_option('sysconfdir') / 'apparmor.d'
+
 add_project_arguments(
+  '-DNSRUN_APPARMOR_PROFILE="@0@"'.format(apparmor_dir / 'nsrun'),
   '-D_GNU_SOURCE',
   '-D_FILE_OFFSET_BITS=64',
   '-DNSRUN_VERSION="@0@"'.format(meson.project_version()),

@@ -1,4 +1,5 @@
 sources += files(
+  'append.c',
   'channel.c',
   'clock.c',
   'descendants.c',
@@ -8,6 +9,7 @@ sources += files(
   'json.c',
   'library.c',
   'memory.c',
+  'mounts.c',
   'path.c',
   'process.c',
   'quantity.c',

@@ -52,13 +52,13 @@ void path_tidy(char *path) {
     *out = '\0';
 }
 
-int path_make_directories(const char *path) {
+int path_make_directories(const char *path, mode_t mode) {
     AUTO_FREE char *copy = string_copy(path);
     for (char *end = copy; *end;) {
         end = strchrnul(end + 1, '/');
         char saved = *end;
         *end = '\0';
-        if (mkdir(copy, 0777) < 0 && errno != EEXIST)
+        if (mkdir(copy, mode) < 0 && errno != EEXIST)
             return negative_errno();
         *end = saved;
     }
@@ -72,8 +72,7 @@ static int check_executable(const char *path) {
     return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : -EACCES;
 }
 
-char *path_find_command(const char *command) {
-    const char *search = getenv("PATH");
+char *path_find_command(const char *command, const char *search) {
     int failure = -ENOENT;
 
     if (strchr(command, '/'))

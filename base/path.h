@@ -1,7 +1,7 @@
 /* Path names. Results are allocated. */
 #pragma once
 
-#include <stdbool.h>
+#include <sys/types.h>
 
 /* `name` beneath `dir`, or `name` itself if it is absolute. */
 char *path_join(const char *dir, const char *name);
@@ -19,7 +19,8 @@ const char *path_beneath(const char *path, const char *dir);
 void path_tidy(char *path);
 
 /* mkdir -p */
-int path_make_directories(const char *path);
+int path_make_directories(const char *path, mode_t mode);
 
-/* The file that execvp would run, or NULL with errno set to ENOENT or EACCES. */
-char *path_find_command(const char *command);
+/* The file that execvp would run with `search` as its PATH, which may be NULL. Returns NULL with
+ * errno set to ENOENT or EACCES if there is none. */
+char *path_find_command(const char *command, const char *search);

@@ -149,6 +149,7 @@ int walk_tree(int top, WalkVisitor visit, void *context) {
 
 typedef struct {
     Strings path; /* of the directory being emptied */
+    const char *spared;
     bool progress;
     int failure;
     Text *left;
@@ -158,6 +159,8 @@ static int remove_entry(const WalkEntry *entry, void *context) {
     Removal *removal = context;
     int r = entry->failure;
 
+    if (entry->step == WALK_FILE && entry->depth == 0 && string_equal(entry->name, removal->spared))
+        return 0;
     if (entry->step == WALK_ENTER) {
         strings_add(&removal->path, entry->name);
         return 0;
@@ -177,11 +180,11 @@ static int remove_entry(const WalkEntry *entry, void *context) {
     return 0;
 }
 
-int walk_remove_contents(int top, Text *left) {
+int walk_remove_contents(int top, const char *spared, Text *left) {
     /* Some file systems skip entries when a directory shrinks between two reads. The bound is for
      * an outsider that keeps adding more. */
     for (int pass = 0;; pass++) {
-        Removal removal = {.left = left};
+        Removal removal = {.spared = spared, .left = left};
         text_free(left);
         int r = walk_tree(top, remove_entry, &removal);
         strings_free(&removal.path);

@@ -31,8 +31,9 @@ typedef int (*WalkVisitor)(const WalkEntry *entry, void *context);
 /* Directories that their owner may not read or change are opened up with chmod. */
 int walk_tree(int top, WalkVisitor visit, void *context);
 
-/* Removes all that is beneath `top`. On failure, `left` gets the path of one entry that stays. */
-int walk_remove_contents(int top, Text *left);
+/* Removes all that is beneath `top` but its entry `spared`. On failure, `left` gets the path of
+ * one entry that stays. */
+int walk_remove_contents(int top, const char *spared, Text *left);
 
 /* Describes an entry, following no link; `dir` itself if `name` is empty. */
 int walk_stat(int dir, const char *name, struct statx *status);

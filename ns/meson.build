@@ -1,3 +1,8 @@
 sources += files(
+  'landlock.c',
+  'mount.c',
+  'network.c',
   'rlimit.c',
+  'spawn.c',
+  'user.c',
 )

@@ -1,0 +1,23 @@
+/* Where this process is in the cgroup v2 hierarchy. Paths are those of the file system. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* `*path` is allocated. */
+int cgroup_find_own(char **path, Error *error);
+
+bool cgroup_is_v2(int dir);
+
+/* The cgroup of the service or scope that `path` lies in, or NULL. Allocated. */
+char *cgroup_enclosing_unit(const char *path);
+
+typedef enum {
+    DELEGATION_NO,
+    DELEGATION_YES,
+    DELEGATION_UNKNOWN, /* a user manager leaves no mark, so it has to be asked */
+} Delegation;
+
+/* Whether a unit's cgroup was handed over with Delegate=yes. */
+Delegation cgroup_delegation(const char *unit_path);

@@ -1,0 +1,264 @@
+/* sd-bus's blocking calls wait 90 s for a bus that never answers the handshake, whatever timeout
+ * they are given. So every call here is asynchronous, under the manager's deadline. */
+#include "cgroup/manager.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cgroup/sd_bus.h"
+
+#define SERVICE "org.freedesktop.systemd1"
+#define OBJECT "/org/freedesktop/systemd1"
+#define INTERFACE SERVICE ".Manager"
+#define DIRECT_SOCKET "/systemd/private"
+
+typedef struct {
+    const char *object, *interface, *method;
+    ManagerArguments arguments;
+    const void *context;
+    const char *job_unit; /* NULL if the method queues no job */
+    sd_bus_message *reply;
+    char job_result[32];
+} Call;
+
+static void add_socket(Strings *addresses, const char *dir, const char *name) {
+    AUTO_FREE char *path = string_format("%s%s", dir, name);
+    AUTO_TEXT Text address = {0};
+    struct stat status;
+
+    /* On CI machines XDG_RUNTIME_DIR may be missing, or another user's. */
+    if (stat(dir, &status) < 0 || status.st_uid != geteuid() || access(path, F_OK) < 0)
+        return;
+    text_add(&address, "unix:path=");
+    for (const char *at = path; *at; at++)
+        text_format(&address, strchr(",;=% ", *at) ? "%%%02x" : "%c", (unsigned char)*at);
+    strings_add_unique(addresses, address.data);
+}
+
+/* Other transports would start programs or leave the machine. */
+static bool add_named_bus(Strings *addresses, const char *variable) {
+    const char *address = getenv(variable);
+    if (!address || !string_after(address, "unix:") || strchr(address, ';'))
+        return false;
+    strings_add(addresses, address);
+    return true;
+}
+
+static void add_system_addresses(Strings *addresses) {
+    if (add_named_bus(addresses, "DBUS_SYSTEM_BUS_ADDRESS") ||
+        access("/run/systemd/system", F_OK) < 0)
+        return;
+    add_socket(addresses, "/run", "/dbus/system_bus_socket");
+    add_socket(addresses, "/run", DIRECT_SOCKET);
+}
+
+static void add_user_addresses(Strings *addresses) {
+    AUTO_FREE char *usual = string_format("/run/user/%u", geteuid());
+    const char *named = getenv("XDG_RUNTIME_DIR");
+
+    add_named_bus(addresses, "DBUS_SESSION_BUS_ADDRESS");
+    if (named && named[0] == '/')
+        add_socket(addresses, named, "/bus");
+    add_socket(addresses, usual, "/bus");
+    add_socket(addresses, usual, DIRECT_SOCKET);
+}
+
+Manager manager_new(Usec deadline) {
+    Manager manager = {.deadline = deadline};
+    if (geteuid() == 0)
+        add_system_addresses(&manager.addresses);
+    else
+        add_user_addresses(&manager.addresses);
+    return manager;
+}
+
+static void disconnect(Manager *manager) {
+    if (manager->bus)
+        manager->bus = sd.sd_bus_close_unref(manager->bus);
+}
+
+void manager_close(Manager *manager) {
+    disconnect(manager);
+    strings_free(&manager->addresses);
+}
+
+static const char *remedy(void) {
+    return geteuid() == 0 ? "check `systemctl status`"
+                          : "log in, or keep a user manager running with `loginctl enable-linger`";
+}
+
+int manager_check_present(const Manager *manager, Error *error) {
+    if (manager->addresses.count > 0)
+        return 0;
+    if (access("/run/systemd/system", F_OK) < 0)
+        return FAIL(error, ENOMEDIUM,
+                    "systemd is not running; use another --containment on this host");
+    return FAIL(error, ENOMEDIUM, "uid %u has no systemd manager; %s", geteuid(), remedy());
+}
+
+static const char *current_address(const Manager *manager) {
+    return manager->addresses.items[manager->tried - 1];
+}
+
+static bool is_direct(const Manager *manager) {
+    return string_ends_with(current_address(manager), DIRECT_SOCKET);
+}
+
+static int connect_next(Manager *manager) {
+    manager->tried++;
+    int r = sd.sd_bus_new(&manager->bus);
+    if (r >= 0)
+        r = sd.sd_bus_set_address(manager->bus, current_address(manager));
+    if (r >= 0)
+        r = sd.sd_bus_set_bus_client(manager->bus, !is_direct(manager));
+    if (r >= 0)
+        r = sd.sd_bus_negotiate_fds(manager->bus, 0);
+    return r < 0 ? r : sd.sd_bus_start(manager->bus);
+}
+
+static int on_reply(sd_bus_message *reply, void *context, sd_bus_error *unused) {
+    (void)unused;
+    ((Call *)context)->reply = sd.sd_bus_message_ref(reply);
+    return 1;
+}
+
+static int on_job_removed(sd_bus_message *signal, void *context, sd_bus_error *unused) {
+    Call *call = context;
+    const char *job, *unit, *result;
+    uint32_t id;
+
+    (void)unused;
+    if (sd.sd_bus_message_read(signal, "uoss", &id, &job, &unit, &result) > 0 &&
+        string_equal(unit, call->job_unit))
+        format_into(call->job_result, sizeof call->job_result, "%s", result);
+    return 0;
+}
+
+static bool is_finished(const Call *call) {
+    return call->reply &&
+           (!call->job_unit || call->job_result[0] || sd.sd_bus_message_get_error(call->reply));
+}
+
+static int await_call(Manager *manager, const Call *call) {
+    while (!is_finished(call)) {
+        Usec left = manager->deadline - clock_now();
+        int r = left > 0 ? sd.sd_bus_process(manager->bus, NULL) : -ETIMEDOUT;
+        if (r == 0)
+            r = sd.sd_bus_wait(manager->bus, (uint64_t)left);
+        if (r < 0 && r != -EINTR)
+            return r;
+    }
+    return 0;
+}
+
+static int exchange(Manager *manager, Call *call) {
+    sd_bus_slot *match = NULL, *pending = NULL;
+    sd_bus_message *message = NULL;
+    int r = 0;
+
+    /* First, or the job could end unheard. */
+    if (call->job_unit)
+        r = sd.sd_bus_match_signal_async(manager->bus, &match, is_direct(manager) ? NULL : SERVICE,
+                                         OBJECT, INTERFACE, "JobRemoved", on_job_removed, NULL,
+                                         call);
+    if (r >= 0)
+        r = sd.sd_bus_message_new_method_call(manager->bus, &message, SERVICE, call->object,
+                                              call->interface, call->method);
+    if (r >= 0)
+        r = call->arguments(message, call->context);
+    if (r >= 0)
+        r = sd.sd_bus_call_async(manager->bus, &pending, message, on_reply, call, 0);
+    if (r >= 0)
+        r = await_call(manager, call);
+    sd.sd_bus_message_unref(message);
+    sd.sd_bus_slot_unref(pending);
+    sd.sd_bus_slot_unref(match);
+    return r;
+}
+
+/* -ENOMEDIUM says that there is no manager at this address, as on dbus-run-session's bus. */
+static int judge_reply(const Call *call, Error *error) {
+    static const char *const absent[] = {"ServiceUnknown", "NameHasNoOwner", "Spawn.", "NoReply",
+                                         "Disconnected"};
+    const sd_bus_error *failure = sd.sd_bus_message_get_error(call->reply);
+    if (!failure)
+        return 0;
+
+    const char *kind = string_after(failure->name, "org.freedesktop.DBus.Error.");
+    const char *text = failure->message ? failure->message : failure->name;
+    for (size_t i = 0; kind && i < COUNT_OF(absent); i++)
+        if (string_after(kind, absent[i]))
+            return FAIL(error, ENOMEDIUM, "no systemd manager is on the bus (%s); %s", text,
+                        remedy());
+    return FAIL(error, string_equal(failure->name, SERVICE ".NoSuchUnit") ? ENOENT : EACCES,
+                "the systemd manager refused (%s); mend that, or use another --containment", text);
+}
+
+static int call_current(Manager *manager, Call *call, Error *error) {
+    int r = manager->bus ? 0 : connect_next(manager);
+    if (r >= 0)
+        r = exchange(manager, call);
+    if (r >= 0)
+        return judge_reply(call, error);
+    if (r == -ETIMEDOUT)
+        return FAIL(error, r, "the systemd manager at %s did not answer in time; %s",
+                    current_address(manager), remedy());
+    return FAIL(error, ENOMEDIUM, "cannot reach the systemd manager at %s: %s; %s",
+                current_address(manager), strerror(-r), remedy());
+}
+
+/* On success the caller owns the reply. */
+static int call_manager(Manager *manager, Call *call, Error *error) {
+    int r = manager_check_present(manager, error);
+    if (r == 0)
+        r = sd_load(error);
+    if (r < 0)
+        return r;
+    if (!manager->bus)
+        manager->tried = 0;
+    do {
+        r = call_current(manager, call, error);
+        if (r < 0)
+            call->reply = sd.sd_bus_message_unref(call->reply);
+        if (r == -ENOMEDIUM)
+            disconnect(manager);
+    } while (r == -ENOMEDIUM && manager->tried < manager->addresses.count);
+    return r;
+}
+
+int manager_run_job(Manager *manager, const char *method, const char *unit,
+                    ManagerArguments arguments, const void *context, Error *error) {
+    Call call = {OBJECT, INTERFACE, method, arguments, context, .job_unit = unit};
+    int r = call_manager(manager, &call, error);
+    if (r < 0)
+        return r;
+    sd.sd_bus_message_unref(call.reply);
+    if (!string_equal(call.job_result, "done"))
+        return FAIL(error, EIO, "systemd's job for %s ended as '%s'; see the journal", unit,
+                    call.job_result);
+    return 0;
+}
+
+static int ask_for_delegate(sd_bus_message *call, const void *unit) {
+    const char *interface =
+        string_ends_with(unit, ".scope") ? SERVICE ".Scope" : SERVICE ".Service";
+    return sd.sd_bus_message_append(call, "ss", interface, "Delegate");
+}
+
+bool manager_unit_is_delegated(Manager *manager, const char *unit) {
+    AUTO_FREE char *object = NULL;
+    Error unused;
+    int delegated = 0;
+
+    if (manager->addresses.count == 0 || sd_load(&unused) < 0 ||
+        sd.sd_bus_path_encode(OBJECT "/unit", unit, &object) < 0)
+        return false;
+    Call call = {object, "org.freedesktop.DBus.Properties", "Get", ask_for_delegate, unit};
+    if (call_manager(manager, &call, &unused) < 0)
+        return false;
+    sd.sd_bus_message_read(call.reply, "v", "b", &delegated);
+    sd.sd_bus_message_unref(call.reply);
+    return delegated;
+}

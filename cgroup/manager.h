@@ -1,0 +1,34 @@
+/* The caller's systemd manager: the system's for root, else the user's. All calls on one Manager
+ * share one deadline. Its connection is dead in a forked child. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+struct sd_bus;
+struct sd_bus_message;
+
+typedef struct {
+    Usec deadline;
+    Strings addresses;
+    size_t tried; /* the connection is to the last of these */
+    struct sd_bus *bus;
+} Manager;
+
+/* Adds a method's arguments. */
+typedef int (*ManagerArguments)(struct sd_bus_message *call, const void *context);
+
+/* Connects to nothing yet. */
+Manager manager_new(Usec deadline);
+void manager_close(Manager *manager);
+
+/* Fails at once, with the remedy, if there is no place to look for a manager. */
+int manager_check_present(const Manager *manager, Error *error);
+
+/* Calls a method that queues a job for `unit`, and waits for that job's result: the reply alone
+ * says nothing. Returns -ETIMEDOUT if the job may yet run, and -ENOENT if there is no such unit. */
+int manager_run_job(Manager *manager, const char *method, const char *unit,
+                    ManagerArguments arguments, const void *context, Error *error);
+
+bool manager_unit_is_delegated(Manager *manager, const char *unit);

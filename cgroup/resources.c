@@ -1,0 +1,120 @@
+#include "cgroup/resources.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+
+#include "base/fd.h"
+#include "base/quantity.h"
+
+#define CPU_PERIOD_USEC 100000
+#define PID_MAX_LIMIT 4194304
+
+static const char *const controller_names[] = {"memory", "pids", "cpu"};
+
+static bool lists_word(const char *list, const char *word) {
+    for (const char *at = list; *at; at += strspn(at, " \n")) {
+        size_t length = strcspn(at, " \n");
+        if (length == strlen(word) && string_after(at, word))
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+bool cgroup_has_controller(int dir, const char *name) {
+    AUTO_TEXT Text list = {0};
+    return file_read_at(dir, "cgroup.controllers", 4096, &list) == 0 && lists_word(list.data, name);
+}
+
+static unsigned read_controllers(int dir, const char *file) {
+    AUTO_TEXT Text list = {0};
+    unsigned controllers = 0;
+    (void)file_read_at(dir, file, 4096, &list);
+    for (size_t i = 0; i < COUNT_OF(controller_names); i++)
+        if (lists_word(text_string(&list), controller_names[i]))
+            controllers |= 1U << i;
+    return controllers;
+}
+
+unsigned cgroup_controllers_offered(int dir) {
+    return read_controllers(dir, "cgroup.controllers");
+}
+
+unsigned cgroup_controllers_enabled(int dir) {
+    return read_controllers(dir, "cgroup.subtree_control");
+}
+
+unsigned cgroup_controllers_for(const CgroupLimits *limits) {
+    return (limits->memory ? CONTROLLER_MEMORY : 0U) | (limits->pids ? CONTROLLER_PIDS : 0U) |
+           (limits->millicpus ? CONTROLLER_CPU : 0U);
+}
+
+int cgroup_switch_controllers(int dir, unsigned controllers, bool on) {
+    AUTO_TEXT Text request = {0};
+    for (size_t i = 0; i < COUNT_OF(controller_names); i++)
+        if (controllers & 1U << i)
+            text_format(&request, "%c%s ", on ? '+' : '-', controller_names[i]);
+    return request.data ? file_write_at(dir, "cgroup.subtree_control", request.data) : 0;
+}
+
+static int set_limit(int dir, const char *file, uint64_t value, Error *error) {
+    char text[48];
+    bool is_cpu = string_equal(file, "cpu.max");
+    format_into(text, sizeof text, is_cpu ? "%" PRIu64 " 100000" : "%" PRIu64, value);
+
+    int r = file_write_at(dir, file, text);
+    int length = (int)strcspn(file, ".");
+    if (r == -ENOENT)
+        return FAIL(error, r,
+                    "the cgroup has no %.*s controller; on a unified hierarchy, run under a "
+                    "systemd manager or alone in a unit, with Delegate=%.*s",
+                    length, file, length, file);
+    return r < 0 ? FAIL(error, r, "cannot set %s to %s: %m; choose another limit", file, text) : 0;
+}
+
+static int limit_memory(int dir, uint64_t bytes, Error *error) {
+    struct sysinfo system;
+    int r = set_limit(dir, "memory.max", bytes, error);
+    if (r < 0)
+        return r;
+    if (file_write_at(dir, "memory.swap.max", "0") < 0 &&
+        (sysinfo(&system) < 0 || system.totalswap > 0))
+        return FAIL(error, ENOTSUP,
+                    "swap is not accounted, so it would extend the memory limit; boot with "
+                    "swapaccount=1, or turn swap off");
+    /* A suite that lost one process at random is not worth finishing. */
+    return set_limit(dir, "memory.oom.group", 1, error);
+}
+
+int cgroup_set_limits(int dir, const CgroupLimits *limits, Error *error) {
+    int r = limits->memory ? limit_memory(dir, limits->memory, error) : 0;
+    if (r == 0 && limits->pids)
+        r = set_limit(dir, "pids.max", limits->pids < PID_MAX_LIMIT ? limits->pids : PID_MAX_LIMIT,
+                      error);
+    if (r == 0 && limits->millicpus)
+        r = set_limit(dir, "cpu.max", limits->millicpus * CPU_PERIOD_USEC / 1000, error);
+    return r;
+}
+
+static int64_t read_counter(int dir, const char *file, const char *key) {
+    AUTO_TEXT Text text = {0};
+    uint64_t value;
+    if (dir < 0 || file_read_at(dir, file, 1 << 16, &text) < 0 ||
+        !parse_keyed_number(text.data, key, &value))
+        return NOT_MEASURED;
+    return (int64_t)value;
+}
+
+CgroupUsage cgroup_read_usage(int dir) {
+    CgroupUsage usage = {
+        .cpu_usec = read_counter(dir, "cpu.stat", "usage_usec"),
+        .memory_peak = read_counter(dir, "memory.peak", ""),
+        .oom_kills = read_counter(dir, "memory.events", "oom_kill"),
+        .pids_peak = read_counter(dir, "pids.peak", ""),
+        .forks_refused = read_counter(dir, "pids.events", "max"),
+    };
+    usage.tmpfs_bytes =
+        usage.oom_kills > 0 ? read_counter(dir, "memory.stat", "shmem") : NOT_MEASURED;
+    return usage;
+}

@@ -1,0 +1,43 @@
+/* Controllers, the limits that they enforce and the counters that they keep. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+    CONTROLLER_MEMORY = 1 << 0,
+    CONTROLLER_PIDS = 1 << 1,
+    CONTROLLER_CPU = 1 << 2,
+};
+
+/* 0 is no limit. */
+typedef struct {
+    uint64_t memory, pids, millicpus;
+} CgroupLimits;
+
+#define NOT_MEASURED (-1)
+
+typedef struct {
+    int64_t cpu_usec;
+    int64_t memory_peak, tmpfs_bytes, oom_kills;
+    int64_t pids_peak, forks_refused;
+} CgroupUsage;
+
+bool cgroup_has_controller(int dir, const char *name);
+
+unsigned cgroup_controllers_for(const CgroupLimits *limits);
+
+/* Those that the cgroup could give its children, and those that it does give them. */
+unsigned cgroup_controllers_offered(int dir);
+unsigned cgroup_controllers_enabled(int dir);
+
+/* For the children of a cgroup that has no process of its own. */
+int cgroup_switch_controllers(int dir, unsigned controllers, bool on);
+
+/* Fails with the remedy if one cannot be enforced. */
+int cgroup_set_limits(int dir, const CgroupLimits *limits, Error *error);
+
+/* A `dir` of -1 gives all NOT_MEASURED. */
+CgroupUsage cgroup_read_usage(int dir);

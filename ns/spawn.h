@@ -1,0 +1,22 @@
+/* fork, with new namespaces and into a cgroup. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+typedef struct {
+    unsigned long namespaces; /* CLONE_NEW... */
+    int cgroup;               /* a directory, or -1 */
+
+    /* Results, which the child sees too. */
+    bool in_cgroup;      /* if not, the child has to move itself */
+    bool user_namespace; /* added because privilege was lacking */
+} Spawn;
+
+/* Returns the child's pid, 0 in the child, or -errno. glibc's fork handlers do not run, so the
+ * caller must have one thread. */
+int spawn_process(Spawn *spawn, Error *error);
+
+/* Adds the remedy that fits this host to the failure of any step of entering a namespace. */
+void spawn_advise(Error *error, int failure);
