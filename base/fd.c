@@ -1,6 +1,7 @@
 #include "base/fd.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/quantity.h"
 
 bool file_id_equal(FileId a, FileId b) {
     return a.device == b.device && a.inode == b.inode;
@@ -25,6 +27,33 @@ FdPath fd_path(int fd) {
     FdPath result;
     format_into(result.path, sizeof result.path, "/proc/self/fd/%d", fd);
     return result;
+}
+
+int fd_named_by(const char *path) {
+    const char *number = string_after(path, "/dev/fd/");
+    uint64_t fd;
+
+    if (string_equal(path, "/dev/stdout"))
+        return STDOUT_FILENO;
+    if (string_equal(path, "/dev/stderr"))
+        return STDERR_FILENO;
+    if (!number)
+        number = string_after(path, "/proc/self/fd/");
+    return number && parse_number(number, &fd) && fd <= INT_MAX ? (int)fd : -1;
+}
+
+bool fd_is_inherited_output(int fd) {
+    return fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+int file_open_for_adding(const char *path) {
+    int fd = fd_named_by(path);
+    if (fd < 0)
+        return open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+    if (fd_is_inherited_output(fd))
+        return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    errno = EBADF;
+    return -1;
 }
 
 int fd_write_all(int fd, const void *bytes, size_t length) {

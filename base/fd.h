@@ -24,6 +24,17 @@ typedef struct {
 
 FdPath fd_path(int fd);
 
+/* The descriptor that /dev/stdout, /dev/fd/N and their like stand for, or -1. */
+int fd_named_by(const char *path);
+
+/* Whether it is the caller's, not one of nsrun's own, and is open for writing. */
+bool fd_is_inherited_output(int fd);
+
+/* Opens or creates a file to add to its end. Such a name as above gives a duplicate: opened anew,
+ * the file would have a second offset, and the two writers would overwrite each other. Returns -1
+ * and sets errno on failure. */
+int file_open_for_adding(const char *path);
+
 int fd_write_all(int fd, const void *bytes, size_t length);
 
 /* Reads from the current offset to the end; -EFBIG if there are more than `limit` bytes. */

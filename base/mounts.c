@@ -1,6 +1,7 @@
 #include "base/mounts.h"
 
 #include <libmount.h>
+#include <stdbool.h>
 
 #include "base/library.h"
 

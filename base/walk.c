@@ -44,17 +44,26 @@ void walk_open_up(int dir) {
         chmod(fd_path(dir).path, (status.st_mode & 07777) | S_IRWXU);
 }
 
-/* Opens the directory with identity `id` on the walk's mount, and no other. */
-static int open_level(const Walk *walk, int parent, const char *name, FileId id, DIR **dir) {
-    struct statx status;
+int walk_open_child(int parent, const char *name) {
+    struct statx above, status;
     AUTO_CLOSE int handle = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     int r = handle < 0 ? negative_errno() : walk_stat(handle, "", &status);
+    if (r == 0)
+        r = walk_stat(parent, "", &above);
     if (r < 0)
         return r;
-    if (status.stx_mnt_id != walk->mount || !file_id_equal(walk_file_id(&status), id))
+    return status.stx_mnt_id == above.stx_mnt_id ? take_fd(&handle) : -EXDEV;
+}
+
+/* Opens the directory with identity `id` on its parent's mount, and no other. */
+static int open_level(int parent, const char *name, FileId id, DIR **dir) {
+    AUTO_CLOSE int handle = walk_open_child(parent, name);
+    FileId found;
+    if (handle < 0)
+        return handle;
+    if (file_id_at(handle, "", &found) < 0 || !file_id_equal(found, id))
         return -ESTALE;
-    if ((status.stx_mode & S_IRWXU) != S_IRWXU)
-        walk_open_up(handle);
+    walk_open_up(handle);
     *dir = dir_list_at(handle, ".");
     return *dir ? 0 : negative_errno();
 }
@@ -81,7 +90,7 @@ static int visit_entry(Walk *walk, int parent, const char *name) {
     if (entry.failure == 0 && status.stx_mnt_id != walk->mount)
         entry.failure = -EXDEV;
     if (entry.failure == 0 && S_ISDIR(status.stx_mode))
-        entry.failure = open_level(walk, parent, name, walk_file_id(&status), &dir);
+        entry.failure = open_level(parent, name, walk_file_id(&status), &dir);
     if (entry.failure < 0)
         entry.step = WALK_BARRED;
     else
@@ -106,7 +115,7 @@ static int leave_level(Walk *walk) {
     if (walk->count > 1) {
         Level *level = &walk->levels[walk->count - 1], *parent = level - 1;
         if (!parent->dir) {
-            r = open_level(walk, dirfd(level->dir), "..", parent->id, &parent->dir);
+            r = open_level(dirfd(level->dir), "..", parent->id, &parent->dir);
             if (r < 0)
                 return r;
             seekdir(parent->dir, parent->position);
@@ -130,7 +139,7 @@ int walk_tree(int top, WalkVisitor visit, void *context) {
 
     Walk walk = {.mount = status.stx_mnt_id, .visit = visit, .context = context};
     walk_open_up(top);
-    r = open_level(&walk, top, ".", walk_file_id(&status), &dir);
+    r = open_level(top, ".", walk_file_id(&status), &dir);
     if (r == 0)
         push_level(&walk, dir, "", walk_file_id(&status));
     while (r >= 0 && walk.count > 0) {

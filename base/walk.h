@@ -40,5 +40,8 @@ int walk_stat(int dir, const char *name, struct statx *status);
 
 FileId walk_file_id(const struct statx *status);
 
+/* Opens a directory for walk_tree to start from, unless it is a link or on another mount. */
+int walk_open_child(int parent, const char *name);
+
 /* Gives the owner full access to an open directory. */
 void walk_open_up(int dir);

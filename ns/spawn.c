@@ -36,6 +36,8 @@ static long clone_with_least_privilege(Spawn *spawn) {
 }
 
 int spawn_process(Spawn *spawn, Error *error) {
+    spawn->uid = geteuid();
+    spawn->gid = getegid();
     /* Being born in the cgroup saves the RCU grace period that a move waits for. Containers refuse
      * clone3 with any errno; the plain way then also tells which of the two wishes failed. */
     spawn->in_cgroup = spawn->cgroup >= 0;

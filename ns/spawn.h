@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -12,6 +13,8 @@ typedef struct {
     /* Results, which the child sees too. */
     bool in_cgroup;      /* if not, the child has to move itself */
     bool user_namespace; /* added because privilege was lacking */
+    uid_t uid;           /* the parent's ids, which the child cannot see until they are mapped */
+    gid_t gid;
 } Spawn;
 
 /* Returns the child's pid, 0 in the child, or -errno. glibc's fork handlers do not run, so the

@@ -4,7 +4,9 @@
 
 #include "base/escape.h"
 #include "base/fd.h"
+#include "src/commands/runs.h"
 #include "src/options/help.h"
+#include "src/run/supervisor.h"
 
 static int print_help(const Options *options) {
     AUTO_TEXT Text text = {0};
@@ -19,6 +21,14 @@ static int dispatch(const Options *options) {
     if (options->help || options->version)
         return print_help(options);
     switch (options->command) {
+    case COMMAND_RUN:
+        return supervisor_run(options);
+    case COMMAND_PS:
+        return command_ps(options);
+    case COMMAND_STOP:
+        return command_stop(options);
+    case COMMAND_GC:
+        return command_gc(options);
     default:
         return EX_USAGE;
     }

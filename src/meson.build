@@ -1,1 +1,3 @@
-subdir('options')
+foreach directory : ['commands', 'options', 'report', 'run', 'scratch']
+  subdir(directory)
+endforeach

@@ -1,0 +1,192 @@
+/* Rebuilds the ledger of a dead run from its marker, and hands it to the one teardown.
+ *
+ * A marker proves nothing about what it points at. So gc kills in a cgroup only if the cgroup
+ * itself says that it was made for this root. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "cgroup/cgroup.h"
+#include "cgroup/hierarchy.h"
+#include "src/commands/listing.h"
+#include "src/commands/runs.h"
+#include "src/commands/survey.h"
+#include "src/report/verdict.h"
+#include "src/run/containment.h"
+#include "src/run/handshake.h"
+#include "src/run/teardown.h"
+
+/* A root is made an instant before it is locked. */
+#define UNMARKED_AGE (60 * SECOND)
+/* `ps` holds the lock for an instant. */
+#define LOCK_PATIENCE (20 * MSEC)
+
+static const Column columns[] = {
+    {"ID", "id"},   {"SUITE", "suite"},   {"RESULT", "result"}, {"KILLED", "killed", true},
+    {NULL, "root"}, {"DETAIL", "detail"},
+};
+
+typedef struct {
+    const Options *options;
+    Listing listing;
+    bool unproven;
+} Gc;
+
+static void add_row(Gc *gc, const FoundRun *found, const char *result, const char *killed,
+                    const char *detail) {
+    listing_add_row(&gc->listing, (const char *[]){found->id, found_field(found, "suite"), result,
+                                                   killed, found->path, detail});
+}
+
+/* The kernel removes no cgroup that has a process in it. */
+static bool is_provably_gone(const FoundRun *found, const char *cgroup) {
+    AUTO_FREE char *path = string_copy(cgroup);
+    AUTO_CLOSE int dir = -ENOENT;
+
+    while (dir == -ENOENT && path[0] == '/' && path[1]) {
+        char *parent = path_parent(path);
+        free(path);
+        path = parent;
+        dir = dir_open_at(AT_FDCWD, path);
+    }
+    return cgroup_is_v2(dir) &&
+           found_number(found, "cgroupns") == (int64_t)handshake_cgroup_namespace();
+}
+
+/* Returns the run's cgroup, -ENOENT if it is gone, -ENODATA if there is none to go by, or -ESTALE
+ * if the marker names one that is not the run's. */
+static int open_cgroup(const FoundRun *found) {
+    const char *path = found_field(found, "cgroup");
+    if (!path)
+        return -ENODATA;
+    AUTO_CLOSE int dir = dir_open_at(AT_FDCWD, path);
+    if (dir == -ENOENT)
+        return is_provably_gone(found, path) ? -ENOENT : -ESTALE;
+
+    AUTO_FREE char *mark =
+        containment_owner_mark(&(RootRecord){.id = found->identity}, found_field(found, "token"));
+    return cgroup_is_v2(dir) && cgroup_has_owner(dir, mark) ? take_fd(&dir) : -ESTALE;
+}
+
+static void rebuild(Run *run, const FoundRun *found, int cgroup) {
+    Ledger *ledger = run->ledger;
+    Outcome *outcome = run->outcome;
+
+    run->root.base = fcntl(found->base, F_DUPFD_CLOEXEC, 0);
+    run->root.path = string_copy(found->path);
+    ledger->root = (RootRecord){.state = ROOT_CREATED, .id = found->identity};
+    format_into(outcome->id, sizeof outcome->id, "%s", found->id);
+    format_into(outcome->token, sizeof outcome->token, "%s", found_field(found, "token"));
+    outcome->armed = outcome->gate_opened = outcome->payload_ended = true;
+    outcome->supervisor_died = outcome->authority_died = true;
+    if (cgroup < 0)
+        return;
+
+    /* By its true name: the one in the marker may lead through links. */
+    AUTO_FREE char *path = realpath(fd_path(cgroup).path, NULL);
+    AUTO_FREE char *parent = path_parent(path ? path : "/");
+    run->cgroup = fcntl(cgroup, F_DUPFD_CLOEXEC, 0);
+    format_into(ledger->cgroup, sizeof ledger->cgroup, "%s", path ? path : "");
+    AUTO_FREE char *unit = containment_unit_name(run);
+    ledger->scope_exists = string_equal(path_name(parent), unit);
+    format_into(ledger->scope_cgroup, sizeof ledger->scope_cgroup, "%s", parent);
+}
+
+static void finish(Gc *gc, const FoundRun *found, int cgroup) {
+    AUTO_FREE char *suite = string_copy(found_field(found, "suite"));
+    Options options = *gc->options;
+    Error error;
+    Run run;
+
+    options.suite = suite;
+    options.leak_gate = GATE_OFF;
+    run_init(&run, &options, "gc");
+    rebuild(&run, found, cgroup);
+    teardown(&run);
+
+    Outcome *outcome = run.outcome;
+    if (!run.ledger->cgroup[0] && containment_await_scope(&run, &error) < 0)
+        outcome_add_problem(outcome, &error);
+    if (cgroup == -ENODATA) {
+        error_set(&error, "cleanup is unproven: the run had no cgroup, so its processes may live "
+                          "on; its files were removed");
+        outcome_add_problem(outcome, &error);
+    }
+    AUTO_FREE char *killed = string_format("%" PRIu64, outcome->leftovers.count);
+    bool proven = outcome->problem_count == 0;
+    gc->unproven |= !proven;
+    add_row(gc, found, proven ? "removed" : "unproven", cgroup == -ENODATA ? NULL : killed,
+            proven ? NULL : outcome->problems[0].text);
+    run_free(&run);
+}
+
+/* Its run died before it was armed, so no payload ran, and rmdir alone has to do. */
+static void remove_unmarked(Gc *gc, const FoundRun *found) {
+    AUTO_CLOSEDIR DIR *entries = dir_list_at(found->dir, ".");
+    bool bare = entries && clock_wall() - found->modified > UNMARKED_AGE;
+
+    for (struct dirent *entry; bare && (entry = dir_next(entries));)
+        bare = string_equal(entry->d_name, ROOT_TMP);
+    if (bare && gc->options->dry_run) {
+        add_row(gc, found, "would-remove", NULL, NULL);
+        return;
+    }
+    if (bare)
+        unlinkat(found->dir, ROOT_TMP, AT_REMOVEDIR);
+    if (bare && unlinkat(found->base, path_name(found->path), AT_REMOVEDIR) == 0)
+        add_row(gc, found, "removed", "0", NULL);
+    else
+        add_row(gc, found, "doubtful", NULL, "it has no marker, and is new or not empty");
+}
+
+/* Held until the survey closes the root, so that two collectors never share a run. */
+static bool lock(const FoundRun *found) {
+    if (flock(found->dir, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    poll_until(NULL, 0, deadline_in(LOCK_PATIENCE));
+    return flock(found->dir, LOCK_EX | LOCK_NB) == 0;
+}
+
+static void collect(const FoundRun *found, void *context) {
+    Gc *gc = context;
+    FileId still;
+
+    if (found->live || !lock(found)) {
+        add_row(gc, found, "live", NULL, NULL);
+        return;
+    }
+    /* Its own nsrun, or another gc, may have just finished. */
+    if (file_id_at(found->base, path_name(found->path), &still) == -ENOENT)
+        return;
+    if (found->standing == MARKER_MISSING) {
+        remove_unmarked(gc, found);
+        return;
+    }
+    AUTO_CLOSE int cgroup = open_cgroup(found);
+    if (found->standing == MARKER_DOUBTFUL)
+        add_row(gc, found, "doubtful", NULL, found->doubt.text);
+    else if (cgroup == -ESTALE)
+        add_row(gc, found, "doubtful", NULL, "its marker names a cgroup that is not this run's");
+    else if (gc->options->dry_run)
+        add_row(gc, found, "would-remove", NULL,
+                cgroup == -ENODATA ? "cleanup would be unproven: the run had no cgroup" : NULL);
+    else
+        finish(gc, found, cgroup);
+}
+
+int command_gc(const Options *options) {
+    Gc gc = {options, {columns, COUNT_OF(columns)}};
+    Error error;
+
+    if ((options->json && jansson_load(&error) < 0) ||
+        survey_runs(options, collect, &gc, &error) < 0 ||
+        listing_print(&gc.listing, options, &error) < 0) {
+        say("%s", error.text);
+        return EXIT_REFUSED;
+    }
+    return gc.unproven ? EXIT_UNPROVEN : 0;
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'gc.c',
+  'listing.c',
+  'ps.c',
+  'stop.c',
+  'survey.c',
+)

@@ -1,0 +1,11 @@
+sources += files(
+  'destination.c',
+  'outcome.c',
+  'render_annotations.c',
+  'render_ending.c',
+  'render_json.c',
+  'render_junit.c',
+  'render_leaks.c',
+  'render_messages.c',
+  'verdict.c',
+)

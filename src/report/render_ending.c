@@ -1,0 +1,156 @@
+/* Why a run ended as it did, for a reader who has the log and nothing else. */
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/escape.h"
+#include "base/quantity.h"
+#include "src/report/render.h"
+
+#define INDENT_MAX 20U
+
+static const char *state_name(char state) {
+    switch (state) {
+    case 'R':
+        return "running";
+    case 'D':
+        return "blocked";
+    case 'T':
+        return "stopped";
+    case 't':
+        return "traced";
+    case 'Z':
+        return "zombie";
+    default:
+        return "sleeping";
+    }
+}
+
+static void add_timeout(const Options *options, const Outcome *outcome, Text *out) {
+    const ProcessNotes *tree = &outcome->tree;
+
+    message_add(out,
+                "suite '%s' timed out after %s (--timeout); its processes were:", options->suite,
+                format_duration(options->timeout).text);
+    for (const ProcessNote *note = tree->items; note < tree->items + tree->listed; note++) {
+        AUTO_TEXT Text command = {0};
+        render_command(note, &command);
+        message_add(out, "%*s%d %s%s%s: %s",
+                    2 * (int)(note->depth < INDENT_MAX ? note->depth : INDENT_MAX), "", note->pid,
+                    state_name(note->state), note->waits_in[0] ? " in " : "", note->waits_in,
+                    text_string(&command));
+    }
+    if (tree->count > tree->listed)
+        message_add(out, "  ... and %" PRIu64 " more", tree->count - tree->listed);
+}
+
+static void add_exec_failure(const Options *options, const Outcome *outcome, Text *out) {
+    const char *command = options->payload[0];
+
+    if (outcome->exec_failure != ENOENT)
+        message_add(out, "cannot execute '%s': %s; check that it is an executable file", command,
+                    strerror(outcome->exec_failure));
+    else if (outcome->command_exists)
+        message_add(out, "cannot execute '%s': its interpreter was not found; check its #! line",
+                    command);
+    else
+        message_add(out, "'%s' was not found; check its spelling and PATH", command);
+}
+
+static void add_display_log(const Outcome *outcome, Text *out) {
+    AUTO_FREE char *log = string_copy(outcome->display_log);
+    for (char *rest = log, *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            message_add(out, "  Xvfb: %s", line);
+}
+
+static void add_refusal(const Options *options, const Outcome *outcome, Text *out) {
+    if (outcome->refusal == REFUSAL_NESTING)
+        message_add(out, "refusing to nest: NSRUN_TOKEN is set, so this is already inside a run; "
+                         "pass --allow-nested if that is meant");
+    else if (outcome->refusal == REFUSAL_ARMING)
+        message_add(out, "refusing to execute the payload: %s", outcome->refusal_cause.text);
+    else
+        message_add(out, "the display of suite '%s' died, so the run was ended; see Xvfb's log",
+                    options->suite);
+    add_display_log(outcome, out);
+}
+
+static void add_oom(const Options *options, const CgroupUsage *usage, Text *out) {
+    AUTO_TEXT Text limit = {0}, tmpfs = {0};
+
+    if (options->memory)
+        text_format(&limit, "at --memory %s", format_size(options->memory).text);
+    else
+        text_add(&limit, "at a limit other than --memory");
+    if (usage->tmpfs_bytes >= 0)
+        text_format(&tmpfs, ", with %s of it in tmpfs files",
+                    format_size((uint64_t)usage->tmpfs_bytes).text);
+    message_add(out,
+                "suite '%s' ran out of memory %s%s, and the kernel killed %" PRId64
+                " process(es); raise the limit, or keep files on disk with --scratch dir",
+                options->suite, limit.data, text_string(&tmpfs), usage->oom_kills);
+}
+
+static void add_full_scratch(const Options *options, const Outcome *outcome, Text *out) {
+    bool bytes = outcome->space == SPACE_NO_BYTES;
+    const char *remedy = bytes ? "raise --tmp-size" : "raise --tmp-inodes";
+
+    if (outcome->scratch == SCRATCH_DIR && outcome->full_area == AREA_TMPDIR)
+        remedy = "make room, or choose another --base";
+    message_add(out, "suite '%s' left its scratch full: %s has no %s left; %s", options->suite,
+                area_info[outcome->full_area].place, bytes ? "space" : "inodes", remedy);
+}
+
+static void add_confinement_reminder(const Options *options, Text *out) {
+    AUTO_TEXT Text more = {0};
+
+    for (size_t i = 0; i < options->write.count; i++) {
+        text_add(&more, ", ");
+        escape_shell(&more, options->write.items[i]);
+    }
+    message_add(out,
+                "the run was confined, and could write only beneath the working directory, "
+                "TMPDIR%s%s; widen that with --write or --read",
+                options->private_areas & (PRIVATE_TMP | PRIVATE_SHM) ? ", its private areas" : "",
+                text_string(&more));
+}
+
+static void add_limits(const Options *options, const Outcome *outcome, Verdict verdict, Text *out) {
+    bool failed = verdict.exit_code != 0 && verdict.reason != REASON_REFUSED &&
+                  verdict.reason != REASON_INTERRUPTED;
+
+    if (outcome->usage.oom_kills > 0)
+        add_oom(options, &outcome->usage, out);
+    if (outcome->usage.forks_refused > 0 && options->pids)
+        message_add(out,
+                    "suite '%s' hit --pids %" PRIu64 ": %" PRId64
+                    " new process(es) or thread(s) were refused; raise the limit",
+                    options->suite, options->pids, outcome->usage.forks_refused);
+    if (failed && outcome->space != SPACE_LEFT)
+        add_full_scratch(options, outcome, out);
+    if (options->rlimits.count > 0 &&
+        (outcome->payload_signal == SIGXCPU || outcome->payload_signal == SIGXFSZ))
+        message_add(out, "suite '%s' hit --rlimit %s; raise the limit", options->suite,
+                    outcome->payload_signal == SIGXCPU ? "cpu" : "fsize");
+    if (failed && outcome->landlock_abi > 0)
+        add_confinement_reminder(options, out);
+}
+
+void render_ending(const Options *options, const Outcome *outcome, Text *out) {
+    Verdict verdict = verdict_of_payload(options, outcome);
+
+    if (outcome->timed_out)
+        add_timeout(options, outcome, out);
+    if (verdict.reason == REASON_REFUSED)
+        add_refusal(options, outcome, out);
+    else if (verdict.reason == REASON_EXEC_FAILED)
+        add_exec_failure(options, outcome, out);
+    else if (outcome->authority_died)
+        message_add(out, "the authority of suite '%s' died, so the supervisor ended the run",
+                    options->suite);
+    else if (options->until && !outcome->sentinel_seen && outcome_payload_ran(outcome))
+        message_add(out, "suite '%s' ended without printing '%s' (--until)", options->suite,
+                    options->until);
+    add_limits(options, outcome, verdict, out);
+}

@@ -1,0 +1,46 @@
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "base/quantity.h"
+#include "src/report/render.h"
+
+void render_problems(const Outcome *outcome, Text *out) {
+    for (size_t i = 0; i < outcome->problem_count; i++)
+        message_add(out, "%s", outcome->problems[i].text);
+}
+
+static void add_usage(const Outcome *outcome, Text *out) {
+    const CgroupUsage *usage = &outcome->usage;
+    AUTO_TEXT Text more = {0};
+
+    if (usage->cpu_usec >= 0)
+        text_format(&more, ", %s of CPU", format_duration(usage->cpu_usec).text);
+    if (usage->memory_peak >= 0)
+        text_format(&more, ", at most %s", format_size((uint64_t)usage->memory_peak).text);
+    if (usage->pids_peak >= 0)
+        text_format(&more, ", at most %" PRId64 " pids", usage->pids_peak);
+    message_add(out, "used %s%s", format_duration(outcome->elapsed).text, text_string(&more));
+}
+
+/* Callers match the leak's line first, and people read the last lines first. */
+void render_messages(const Options *options, const Outcome *outcome, Text *out) {
+    render_file_leaks(options, outcome, out);
+    render_process_leaks(options, outcome, out);
+    render_ending(options, outcome, out);
+    render_problems(outcome, out);
+    if (outcome->kept[0])
+        message_add(out, "the scratch was kept in %s", outcome->kept);
+    if (outcome->keep_failure.text[0])
+        message_add(out, "--keep is incomplete: %s", outcome->keep_failure.text);
+    if (options->verbose && outcome_payload_ran(outcome))
+        add_usage(outcome, out);
+}
+
+void render_choices(const Outcome *outcome, Text *out) {
+    for (size_t i = 0; i < outcome->fallback_count; i++)
+        message_add(out, "passed over %s: %s", outcome->fallbacks[i].wanted,
+                    outcome->fallbacks[i].why.text);
+    message_add(out, "run %s: containment %s%s%s, scratch %s", outcome->id,
+                containment_names[outcome->containment], outcome->unit[0] ? " " : "", outcome->unit,
+                scratch_names[outcome->scratch]);
+}

@@ -1,0 +1,71 @@
+#include "src/report/verdict.h"
+
+#include <signal.h>
+
+const char *const reason_names[] = {
+    [REASON_EXIT] = "exit",
+    [REASON_SIGNAL] = "signal",
+    [REASON_TIMEOUT] = "timeout",
+    [REASON_SENTINEL] = "sentinel",
+    [REASON_OOM] = "oom",
+    [REASON_INTERRUPTED] = "interrupted",
+    [REASON_SUPERVISOR_DIED] = "supervisor-died",
+    [REASON_AUTHORITY_DIED] = "authority-died",
+    [REASON_EXEC_FAILED] = "exec-failed",
+    [REASON_REFUSED] = "refused",
+};
+
+static Verdict death_by(int signal) {
+    return (Verdict){EXIT_SIGNAL_BASE + signal, REASON_INTERRUPTED, signal};
+}
+
+static Verdict payload_ending(const Options *options, const Outcome *outcome) {
+    int signal = outcome->payload_signal;
+    Verdict verdict = signal ? (Verdict){EXIT_SIGNAL_BASE + signal, REASON_SIGNAL}
+                             : (Verdict){outcome->payload_code, REASON_EXIT};
+
+    if (outcome->exec_failure)
+        return (Verdict){outcome->exec_failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE,
+                         REASON_EXEC_FAILED};
+    if (outcome->sentinel_seen)
+        return (Verdict){0, REASON_SENTINEL};
+    if (!outcome->payload_ended)
+        verdict.exit_code = EXIT_UNPROVEN;
+    if (verdict.exit_code != 0 && outcome->usage.oom_kills > 0)
+        verdict.reason = REASON_OOM;
+    if (verdict.exit_code == 0 && options->until)
+        verdict.exit_code = 1;
+    return verdict;
+}
+
+Verdict verdict_of_payload(const Options *options, const Outcome *outcome) {
+    if (outcome->refusal != REFUSAL_NONE)
+        return (Verdict){outcome->refusal == REFUSAL_NESTING ? EXIT_USAGE : EXIT_REFUSED,
+                         REASON_REFUSED};
+    if (outcome->supervisor_died)
+        return (Verdict){EXIT_SIGNAL_BASE + SIGKILL, REASON_SUPERVISOR_DIED};
+    if (outcome->interrupted_by)
+        return death_by(outcome->interrupted_by);
+    if (outcome->interrupt_key && outcome->payload_signal == SIGINT)
+        return death_by(SIGINT);
+    if (outcome->timed_out)
+        return (Verdict){EXIT_TIMEOUT, REASON_TIMEOUT};
+    if (outcome->authority_died)
+        return (Verdict){EXIT_UNPROVEN, REASON_AUTHORITY_DIED};
+    /* An OOM kill takes the display with it, and is the better explanation. */
+    if (outcome->display_died && outcome->usage.oom_kills <= 0)
+        return (Verdict){EXIT_REFUSED, REASON_REFUSED};
+    return payload_ending(options, outcome);
+}
+
+Verdict verdict_reach(const Options *options, const Outcome *outcome) {
+    Verdict verdict = verdict_of_payload(options, outcome);
+    bool leaked = (options->leak_gate == GATE_ENFORCE && outcome->files.count > 0) ||
+                  (options->process_gate == GATE_ENFORCE && outcome->leftovers.count > 0);
+
+    if (verdict.exit_code == 0 && (outcome->problem_count > 0 || !outcome->cleanup_proven))
+        verdict.exit_code = EXIT_UNPROVEN;
+    if (verdict.exit_code == 0 && leaked)
+        verdict.exit_code = EXIT_LEAKED;
+    return verdict;
+}

@@ -1,0 +1,41 @@
+/* From what happened to how nsrun ends. */
+#pragma once
+
+#include "src/report/outcome.h"
+
+enum {
+    EXIT_USAGE = 64,
+    EXIT_LEAKED = 65,
+    EXIT_REFUSED = 70,
+    EXIT_UNPROVEN = 78,
+    EXIT_TIMEOUT = 124,
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL_BASE = 128,
+};
+
+typedef enum {
+    REASON_EXIT,
+    REASON_SIGNAL,
+    REASON_TIMEOUT,
+    REASON_SENTINEL,
+    REASON_OOM,
+    REASON_INTERRUPTED,
+    REASON_SUPERVISOR_DIED,
+    REASON_AUTHORITY_DIED,
+    REASON_EXEC_FAILED,
+    REASON_REFUSED,
+} Reason;
+
+extern const char *const reason_names[];
+
+typedef struct {
+    int exit_code;
+    Reason reason;
+    int die_by; /* a signal for nsrun to die by, or 0 */
+} Verdict;
+
+Verdict verdict_reach(const Options *options, const Outcome *outcome);
+
+/* The same, were there no gates and no doubt about cleanup. */
+Verdict verdict_of_payload(const Options *options, const Outcome *outcome);

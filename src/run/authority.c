@@ -1,0 +1,197 @@
+#include "src/run/authority.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/escape.h"
+#include "ns/landlock.h"
+#include "src/report/render.h"
+#include "src/run/census.h"
+#include "src/run/handshake.h"
+#include "src/run/launch.h"
+#include "src/run/publish.h"
+#include "src/run/sentinel.h"
+#include "src/run/teardown.h"
+#include "src/run/watch.h"
+
+/* The supervisor got Ctrl-C when the payload did, but its message may still be on the way. */
+#define KEY_PATIENCE (100 * MSEC)
+
+static int lead_group_and_exit(void *unused) {
+    (void)unused;
+    return setpgid(0, 0) < 0;
+}
+
+/* Leaves the caller's group, and any SIGKILL meant for it, for a new one that this process does
+ * not lead. A leader could not call setsid later, and neither could a payload that led its group:
+ * `setsid CMD` would fork, and turn a failure into a pass. So a child founds the group and exits.
+ */
+static int join_new_group(Error *error) {
+    static _Alignas(16) char stack[32768];
+    pid_t founder =
+        clone(lead_group_and_exit, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+    int r = founder < 0 || setpgid(0, founder) < 0 ? negative_errno() : 0;
+    if (founder > 0)
+        waitpid(founder, NULL, 0);
+    if (r < 0)
+        return FAIL(error, r, "cannot start a process group: %m; raise the limit on processes");
+    return 0;
+}
+
+/* Without a terminal the payload keeps the new group. With its parent in another session, the
+ * payload cannot be stopped by Ctrl-Z unless a shell is there to continue it. */
+static int part_from_payload(Run *run, Error *error) {
+    if (!run->caller.has_terminal)
+        run->payload_group = getpgrp();
+    if (setsid() < 0)
+        return FAIL(error, errno, "cannot start a session: %m; let setsid through seccomp");
+    return 0;
+}
+
+static int prepare(Run *run, Error *error) {
+    /* A group outside this PID namespace cannot be named, so there would be no way back to it. */
+    bool can_leave = !run->caller.has_terminal || run->caller.group > 0;
+    int r = can_leave ? join_new_group(error) : 0;
+
+    if (r == 0 && run->options->confine) {
+        r = landlock_abi(error);
+        run->outcome->landlock_abi = r > 0 ? r : 0;
+    }
+    if (r >= 0 && run->options->until)
+        r = sentinel_open(run->options->until, &run->sentinel, error);
+    if (r >= 0)
+        r = root_create(&run->root, error);
+    if (r >= 0)
+        r = launch(run, error);
+    if (r >= 0)
+        r = part_from_payload(run, error);
+    if (r >= 0 && run->sentinel)
+        r = sentinel_start(run->sentinel, error);
+    return r;
+}
+
+/* Waits even if the run was interrupted: the supervisor may be writing in the root. */
+static int ask_supervisor(Run *run, MessageKind request, MessageKind answer, Error *error) {
+    int fds[AREA_COUNT];
+    for (Area area = 0; area < AREA_COUNT; area++)
+        fds[area] = run->areas[area];
+    fds[AREA_ROOT] = run->root.dir;
+    fds[AREA_BENEATH_MOUNT] = run->root.tmp;
+    int r = channel_send_fds(run->peer, (int)request, 0, fds,
+                             request == MESSAGE_PREPARED ? AREA_COUNT : 0);
+    if (r < 0 && r != -EPIPE && run->peer >= 0)
+        return FAIL(error, r, "cannot reach the supervisor: %m; raise `ulimit -n`");
+
+    while (!watch_has_heard(run, answer) && !run->outcome->supervisor_died)
+        if (!watch_once(run, run->ledger->began + run->options->arm_timeout, NULL))
+            return FAIL(error, ETIMEDOUT, "the run was not armed in time; raise --arm-timeout-ms");
+    return run_is_cut_short(run) ? -ECANCELED : 0;
+}
+
+static void announce(Run *run) {
+    const char *shortfall = landlock_shortfall(run->outcome->landlock_abi);
+    AUTO_TEXT Text text = {0};
+
+    if (run->options->verbose)
+        render_choices(run->outcome, &text);
+    if (shortfall) {
+        outcome_add_fallback(run->outcome, "landlock-abi-3", shortfall);
+        message_add(&text, "%s", shortfall);
+    }
+    publish_text(run, &text);
+}
+
+static int open_gate(Run *run, Error *error) {
+    announce(run);
+    run_trace(run, "gate-open");
+    watch_once(run, 0, NULL);
+    if (run_is_cut_short(run))
+        return -ECANCELED;
+    if (run->outcome->payload_ended)
+        return FAIL(error, ECHILD, "the launcher died at the gate; try again");
+    run->outcome->gate_opened = true;
+    channel_send(run->launcher, MESSAGE_GO, 0);
+    fd_drop_inherited();
+    return 0;
+}
+
+static int arm(Run *run, Error *error) {
+    int r = prepare(run, error);
+    if (r >= 0)
+        r = ask_supervisor(run, MESSAGE_PREPARED, MESSAGE_ARMED, error);
+    if (r >= 0)
+        r = handshake_acknowledge(run, error);
+    if (r < 0)
+        return r;
+    run_trace(run, "ack");
+    r = ask_supervisor(run, MESSAGE_ACKNOWLEDGED, MESSAGE_OPEN, error);
+    return r < 0 ? r : open_gate(run, error);
+}
+
+static Usec timeout_deadline(const Run *run, Usec started) {
+    if (!run->options->timeout || run->suspended_at)
+        return NEVER;
+    return started + run->options->timeout + run->time_suspended;
+}
+
+static void follow_payload(Run *run) {
+    Outcome *outcome = run->outcome;
+    Usec started = clock_now();
+
+    while (!outcome->payload_ended && !run_is_cut_short(run)) {
+        watch_once(run, timeout_deadline(run, started), NULL);
+        if (!outcome->payload_ended && !run_is_cut_short(run) &&
+            clock_now() >= timeout_deadline(run, started)) {
+            outcome->timed_out = true;
+            census_note_tree(run);
+        }
+    }
+    /* A relayed signal gets half the budget to itself. */
+    while (!outcome->payload_ended && outcome->interrupted_by &&
+           watch_once(run, run->ledger->interrupted_at + run->options->drain / 2, NULL))
+        continue;
+
+    Usec deadline = deadline_in(KEY_PATIENCE);
+    while (run->caller.has_terminal && outcome->payload_signal == SIGINT &&
+           !outcome->interrupt_key && !run_is_cut_short(run) && watch_once(run, deadline, NULL))
+        continue;
+}
+
+static void trace_exit(const Run *run) {
+    const Outcome *outcome = run->outcome;
+    if (!outcome->payload_ended)
+        run_trace(run, "payload-exit pending=yes");
+    else if (outcome->payload_signal)
+        run_trace(run, "payload-exit signal=%d", outcome->payload_signal);
+    else
+        run_trace(run, "payload-exit code=%d", outcome->payload_code);
+}
+
+void authority_run(Run *run) {
+    Error error;
+
+    run->role = "authority";
+    run->ledger->authority = getpid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1L);
+    /* Should someone have stopped this process, the supervisor's death must still wake it. */
+    prctl(PR_SET_PDEATHSIG, (long)SIGCONT);
+
+    int r = arm(run, &error);
+    if (r < 0)
+        watch_once(run, 0, NULL);
+    if (r < 0 && !run_is_cut_short(run))
+        outcome_refuse(run->outcome, &error);
+    if (r == 0)
+        follow_payload(run);
+    if (run->outcome->refusal != REFUSAL_NONE)
+        run_trace(run, "arm-refused");
+    else if (r == 0)
+        trace_exit(run);
+
+    teardown(run);
+    publish(run);
+    _exit(0);
+}

@@ -1,0 +1,103 @@
+#include "src/run/caller.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "src/report/verdict.h"
+
+static bool is_ignored(int signal) {
+    struct sigaction action;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+static void add_unless_ignored(sigset_t *set, const int *signals, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!is_ignored(signals[i]))
+            sigaddset(set, signals[i]);
+}
+
+void caller_capture(Caller *caller) {
+    static const int watched[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH};
+    static const int suspending[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+    sigset_t blocked;
+
+    sigemptyset(&caller->watched);
+    sigaddset(&caller->watched, SIGCHLD);
+    add_unless_ignored(&caller->watched, watched, COUNT_OF(watched));
+
+    AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    caller->has_terminal = terminal >= 0;
+    sigemptyset(&caller->suspending);
+    if (caller->has_terminal)
+        add_unless_ignored(&caller->suspending, suspending, COUNT_OF(suspending));
+
+    sigorset(&blocked, &caller->watched, &caller->suspending);
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, &caller->mask);
+
+    /* Were it ignored, the kernel would throw every exit status away. */
+    caller->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    caller->umask = umask(0);
+    umask(caller->umask);
+    caller->group = getpgrp();
+}
+
+void caller_restore(const Caller *caller) {
+    sigset_t own_making;
+
+    /* A failed write to the trace may have left one pending. */
+    sigemptyset(&own_making);
+    sigaddset(&own_making, SIGPIPE);
+    sigaddset(&own_making, SIGXFSZ);
+    while (sigtimedwait(&own_making, NULL, &(struct timespec){0}) > 0)
+        continue;
+
+    umask(caller->umask);
+    if (caller->ignores_children)
+        signal(SIGCHLD, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &caller->mask, NULL);
+}
+
+int signal_take(int signals, SignalKind *kind) {
+    struct signalfd_siginfo info;
+    if (read(signals, &info, sizeof info) != sizeof info)
+        return 0;
+
+    /* A hangup comes from the kernel too, but to the session's leader alone. */
+    bool from_kernel = info.ssi_code == SI_KERNEL;
+    switch (info.ssi_signo) {
+    case SIGCHLD:
+        *kind = SIGNAL_CHILD;
+        break;
+    case SIGINT:
+    case SIGQUIT:
+        *kind = from_kernel ? SIGNAL_KEY : SIGNAL_ENDING;
+        break;
+    case SIGTERM:
+    case SIGHUP:
+        *kind = SIGNAL_ENDING;
+        break;
+    default:
+        *kind = from_kernel ? SIGNAL_RESIZE : SIGNAL_PASSED_ON;
+    }
+    return (int)info.ssi_signo;
+}
+
+void signal_die_by(int number) {
+    sigset_t only;
+
+    /* A core pattern that is a pipe ignores the limit. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    prctl(PR_SET_DUMPABLE, 0L);
+    signal(number, SIG_DFL);
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    kill(getpid(), number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    _exit(EXIT_SIGNAL_BASE + number);
+}

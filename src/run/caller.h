@@ -1,0 +1,39 @@
+/* How nsrun was started, which is how the payload must start, and the signals that follow. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/signalfd.h>
+#include <sys/types.h>
+
+typedef struct {
+    sigset_t mask;
+    bool ignores_children;
+    mode_t umask;
+    bool has_terminal;
+    pid_t group; /* 0 if it lies outside this PID namespace */
+
+    /* Without those that the caller ignores, which nsrun neither relays nor acts on. */
+    sigset_t watched;    /* to be read from a signalfd; SIGCHLD is among them */
+    sigset_t suspending; /* empty without a terminal */
+} Caller;
+
+/* Notes the state, and blocks every signal that nsrun takes synchronously or must survive. */
+void caller_capture(Caller *caller);
+
+/* For the launcher, just before exec. */
+void caller_restore(const Caller *caller);
+
+typedef enum {
+    SIGNAL_CHILD,
+    SIGNAL_ENDING,    /* TERM, INT, HUP or QUIT that someone sent */
+    SIGNAL_KEY,       /* INT or QUIT from the terminal, which the payload gets too */
+    SIGNAL_PASSED_ON, /* USR1, USR2 or WINCH */
+    SIGNAL_RESIZE,    /* WINCH from the terminal, which the payload gets too */
+} SignalKind;
+
+/* Reads a signalfd without waiting. Returns the signal, or 0. */
+int signal_take(int signals, SignalKind *kind);
+
+/* Dies by the signal, with no core dump. Pid 1 cannot, and exits with 128 + signal. */
+_Noreturn void signal_die_by(int signal);

@@ -1,0 +1,108 @@
+#include "src/run/census.h"
+
+#include <stdlib.h>
+
+#include "base/descendants.h"
+#include "cgroup/cgroup.h"
+
+static int compare_pids(const void *left, const void *right) {
+    pid_t a = ((const Process *)left)->pid, b = ((const Process *)right)->pid;
+    return (a > b) - (a < b);
+}
+
+static const Process *find(const ProcessList *members, pid_t pid) {
+    if (members->count == 0)
+        return NULL;
+    return bsearch(&(Process){.pid = pid}, members->items, members->count, sizeof(Process),
+                   compare_pids);
+}
+
+bool census_contains(const ProcessList *members, pid_t pid, uint64_t birth) {
+    const Process *found = find(members, pid);
+    return found && found->birth == birth;
+}
+
+/* Negative for a pid of 0, or of a process that is gone. */
+static pid_t number_of(pid_t pid) {
+    return pid > 0 ? process_number_in_proc(pid) : -1;
+}
+
+static pid_t init_of(const Run *run) {
+    return run->options->private_areas & PRIVATE_PID ? number_of(run->ledger->launcher) : -1;
+}
+
+void census_take(const Run *run, ProcessList *members) {
+    pid_t init = init_of(run);
+    size_t kept = 0;
+
+    members->count = 0;
+    if (run->is_reaper)
+        (void)descendants_list(members);
+    if (run->cgroup >= 0)
+        cgroup_list_processes(run->cgroup, members);
+    if (members->count == 0)
+        return;
+
+    qsort(members->items, members->count, sizeof(Process), compare_pids);
+    for (size_t i = 0; i < members->count; i++) {
+        const Process *process = &members->items[i];
+        if (!process->exited && process->pid != init &&
+            (kept == 0 || members->items[kept - 1].pid != process->pid))
+            members->items[kept++] = *process;
+    }
+    members->count = kept;
+}
+
+static bool is_within(const ProcessList *members, const Process *process, pid_t top) {
+    for (size_t steps = 0; top > 0 && process && steps < members->count; steps++) {
+        if (process->pid == top)
+            return true;
+        process = find(members, process->parent);
+    }
+    return false;
+}
+
+void census_keep_leftovers(const Run *run, ProcessList *members) {
+    const Outcome *outcome = run->outcome;
+    pid_t display = number_of(run->ledger->display);
+    pid_t payload = outcome->payload_ended ? -1 : number_of(run->ledger->payload);
+    /* A payload that nsrun itself cut off had no chance to end its children. */
+    pid_t cut_off = outcome->timed_out || outcome->sentinel_seen ? payload : -1;
+    ProcessList leftovers = {0};
+
+    for (const Process *at = members->items; at && at < members->items + members->count; at++)
+        if (at->pid != payload && !is_within(members, at, display) &&
+            !is_within(members, at, cut_off))
+            process_list_add(&leftovers, at);
+    process_list_free(members);
+    *members = leftovers;
+}
+
+ProcessNote *census_note(ProcessNotes *notes, const Process *process) {
+    notes->count++;
+    if (notes->listed == PROCESSES_LISTED_MAX)
+        return NULL;
+
+    ProcessNote *note = &notes->items[notes->listed];
+    *note = (ProcessNote){.pid = process->pid, .birth = process->birth, .state = process->state};
+    note->command_length = process_command(process, note->command, sizeof note->command);
+    notes->listed++;
+    return note;
+}
+
+void census_note_tree(const Run *run) {
+    ProcessList tree = {0};
+    pid_t init = init_of(run);
+
+    (void)descendants_list(&tree);
+    for (size_t i = 0; i < tree.count; i++) {
+        const Process *process = &tree.items[i];
+        ProcessNote *note = process->pid == init ? NULL : census_note(&run->outcome->tree, process);
+        if (!note)
+            continue;
+        note->depth = process->depth - (init > 0 && process->depth > 1);
+        process_wait_channel(process, note->waits_in, sizeof note->waits_in);
+    }
+    run->outcome->tree.taken = true;
+    process_list_free(&tree);
+}

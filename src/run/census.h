@@ -1,0 +1,20 @@
+/* Who belongs to a run: the descendants of its owner, and whatever is in its cgroup. Either alone
+ * would miss some, since a privileged payload can leave the cgroup and an outsider can join it. */
+#pragma once
+
+#include "base/process.h"
+#include "src/run/run.h"
+
+/* The living, by pid, without the init of a PID namespace: that ends by itself, last. */
+void census_take(const Run *run, ProcessList *members);
+
+/* Drops those that are no leak: the display, and the payload if it is still running. */
+void census_keep_leftovers(const Run *run, ProcessList *members);
+
+bool census_contains(const ProcessList *members, pid_t pid, uint64_t birth);
+
+/* Counts a process, and describes it if there is room. Returns its note, or NULL. */
+ProcessNote *census_note(ProcessNotes *notes, const Process *process);
+
+/* Notes the process tree as it is now. */
+void census_note_tree(const Run *run);

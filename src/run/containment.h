@@ -1,0 +1,28 @@
+/* The three ways to hold a run's processes. Each leaves the payload's cgroup, if any, open in the
+ * Run and named in the Ledger; from there on they are treated alike. */
+#pragma once
+
+#include "cgroup/manager.h"
+#include "src/run/run.h"
+
+typedef struct {
+    Containment kinds[3]; /* in the order in which to try them */
+    size_t count;
+    Manager manager;
+} Candidates;
+
+Candidates containment_candidates(const Run *run);
+
+int containment_create(Run *run, Candidates *candidates, Containment kind, Error *error);
+
+/* Once it is empty. Idempotent. A scope outlasts this: the authority is in it. */
+int containment_remove(Run *run, Error *error);
+
+/* For whoever outlives the authority: returns once the scope, if there was one, is gone. */
+int containment_await_scope(Run *run, Error *error);
+
+/* Allocated. */
+char *containment_unit_name(const Run *run);
+
+/* What the payload's cgroup carries to tie it to this root. Allocated. */
+char *containment_owner_mark(const RootRecord *root, const char *token);

@@ -1,0 +1,9 @@
+/* The launcher's work inside its new namespaces: the scratch, private areas and read-only paths. */
+#pragma once
+
+#include "ns/spawn.h"
+#include "src/run/run.h"
+
+/* Hands the authority a descriptor of each area, and leaves no capability that the caller lacked.
+ */
+int enclosure_enter(Run *run, const Spawn *spawn, Error *error);

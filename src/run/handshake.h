@@ -1,0 +1,16 @@
+/* The two markers. The supervisor and the authority each describe the run from the live system,
+ * and the gate opens only if each finds its own description in the other's marker. */
+#pragma once
+
+#include "src/run/run.h"
+
+/* The supervisor's first step. `description` is for its second. */
+int handshake_arm(Run *run, Text *description, Error *error);
+
+/* The authority's step. */
+int handshake_acknowledge(Run *run, Error *error);
+
+int handshake_check_acknowledgement(const Run *run, Text *description, Error *error);
+
+/* The identity of this process's cgroup namespace, without which a cgroup's path means nothing. */
+uint64_t handshake_cgroup_namespace(void);

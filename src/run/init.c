@@ -1,0 +1,33 @@
+#include "src/run/init.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+
+static _Noreturn void reap_until_alone(Run *run, pid_t payload) {
+    int status;
+
+    fd_drop_inherited();
+    for (pid_t pid; (pid = waitpid(-1, &status, __WALL)) > 0;) {
+        if (pid == payload)
+            outcome_end_payload(run->outcome, status);
+        if (run->outcome->payload_ended)
+            channel_send(run->launcher, MESSAGE_NEWS, 0);
+    }
+    _exit(0);
+}
+
+int init_fork_payload(Run *run, Error *error) {
+    /* Set this late, because a change of credentials clears it. If the authority is dead already,
+     * the gate never opens. */
+    if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL) < 0)
+        return FAIL(error, errno, "cannot tie pid 1 to the authority: %m; drop --private pid");
+    pid_t payload = fork();
+    if (payload < 0)
+        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+    if (payload > 0)
+        reap_until_alone(run, payload);
+    return 0;
+}

@@ -1,0 +1,159 @@
+#include "src/run/launch.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/process.h"
+#include "src/run/containment.h"
+#include "src/run/launcher.h"
+#include "src/run/watch.h"
+
+static bool await_launcher(Run *run) {
+    return !run_is_cut_short(run) &&
+           watch_once(run, run->ledger->began + run->options->arm_timeout, NULL);
+}
+
+static int start_launcher(Run *run, Spawn *spawn, Error *error) {
+    Ledger *ledger = run->ledger;
+    int ends[2];
+
+    ledger->launch_failure = LAUNCH_OK;
+    ledger->launcher_born = run->outcome->payload_ended = false;
+    release_fd(&run->launcher);
+    if (channel_open(ends) < 0)
+        return FAIL(error, errno, "cannot make a socket pair: %m; raise `ulimit -n`");
+    pid_t pid = spawn_process(spawn, error);
+    run->launcher = ends[pid == 0];
+    close(ends[pid != 0]);
+    if (pid == 0)
+        launcher_run(run, spawn);
+    if (pid < 0)
+        return pid;
+    ledger->launcher = pid;
+
+    /* At a terminal the payload belongs in the caller's group, for keys, job control and pipelines.
+     * From a PID namespace the launcher could not name that group. */
+    if (run->caller.has_terminal && run->caller.group > 0)
+        setpgid(pid, run->caller.group);
+    channel_send(run->launcher, MESSAGE_PLACED, 0);
+    return pid;
+}
+
+static LaunchFailure explain_failure(Run *run, Error *error) {
+    const Outcome *outcome = run->outcome;
+
+    if (run->ledger->launch_failure != LAUNCH_OK) {
+        *error = run->ledger->launch_error;
+        return run->ledger->launch_failure;
+    }
+    if (!outcome->payload_ended)
+        error_set(error, "the launcher was not ready in time; raise --arm-timeout-ms");
+    else if (outcome->payload_signal == SIGKILL && run->options->memory)
+        error_set(error, "the launcher was killed, most likely for want of memory; raise --memory");
+    else
+        error_set(error, "the launcher died (status %d, signal %d); try again",
+                  outcome->payload_code, outcome->payload_signal);
+    /* A seccomp filter may answer a mount by killing. */
+    return outcome->payload_signal == SIGSYS ? LAUNCH_NO_NAMESPACE : LAUNCH_IMPOSSIBLE;
+}
+
+static LaunchFailure try_spawn(Run *run, Spawn *spawn, Error *error) {
+    int r = start_launcher(run, spawn, error);
+    if (r < 0)
+        return spawn->namespaces && r != -EAGAIN ? LAUNCH_NO_NAMESPACE : LAUNCH_IMPOSSIBLE;
+
+    while (!watch_has_heard(run, MESSAGE_READY) && !run->outcome->payload_ended &&
+           await_launcher(run))
+        continue;
+    if (watch_has_heard(run, MESSAGE_READY) && !run->outcome->payload_ended)
+        return LAUNCH_OK;
+    if (!run->outcome->payload_ended && run->ledger->launcher)
+        kill(run->ledger->launcher, SIGKILL);
+    return explain_failure(run, error);
+}
+
+static LaunchFailure try_scratch(Run *run, Scratch scratch, Error *error) {
+    Spawn spawn = {
+        .namespaces = run->plan.namespaces | (scratch == SCRATCH_TMPFS ? CLONE_NEWNS : 0UL),
+        .cgroup = run->cgroup,
+    };
+
+    run->outcome->scratch = scratch;
+    LaunchFailure failure = try_spawn(run, &spawn, error);
+    /* Some kernels kill a child that is born into a cgroup if its parent's was ever killed. */
+    if (failure == LAUNCH_IMPOSSIBLE && spawn.in_cgroup && run->outcome->payload_ended &&
+        !run->ledger->launcher_born) {
+        spawn.cgroup = -1;
+        failure = try_spawn(run, &spawn, error);
+    }
+    if (failure != LAUNCH_OK)
+        run->outcome->scratch = SCRATCH_AUTO;
+    return failure;
+}
+
+static const char *tmpfs_option(const Options *options) {
+    if (options->tmp_size)
+        return "--tmp-size";
+    return options->tmp_inodes ? "--tmp-inodes" : NULL;
+}
+
+static LaunchFailure try_scratches(Run *run, Error *error) {
+    const Options *options = run->options;
+    const char *needs_tmpfs = tmpfs_option(options);
+
+    if (options->scratch == SCRATCH_DIR && needs_tmpfs) {
+        error_set(error, "%s needs a tmpfs; drop it, or drop --scratch dir", needs_tmpfs);
+        return LAUNCH_IMPOSSIBLE;
+    }
+    if (options->scratch != SCRATCH_AUTO)
+        return try_scratch(run, options->scratch, error);
+
+    LaunchFailure failure = try_scratch(run, SCRATCH_TMPFS, error);
+    if (failure == LAUNCH_NO_NAMESPACE && needs_tmpfs)
+        error_prefix(error, "%s needs a tmpfs", needs_tmpfs);
+    if (failure != LAUNCH_NO_NAMESPACE || needs_tmpfs || run->plan.namespaces)
+        return failure;
+    outcome_add_fallback(run->outcome, scratch_names[SCRATCH_TMPFS], error->text);
+    return try_scratch(run, SCRATCH_DIR, error);
+}
+
+static void explain_all_failed(const Outcome *outcome, Error *error) {
+    AUTO_TEXT Text reasons = {0};
+    for (size_t i = 0; i < outcome->fallback_count; i++)
+        text_format(&reasons, " [%s: %s]", outcome->fallbacks[i].wanted,
+                    outcome->fallbacks[i].why.text);
+    error_set(error, "no containment can give what was asked:%s", text_string(&reasons));
+}
+
+static LaunchFailure try_containment(Run *run, Candidates *candidates, Containment kind,
+                                     Error *error) {
+    LaunchFailure failure = LAUNCH_NO_CONTAINMENT;
+    Error removal;
+
+    if (containment_create(run, candidates, kind, error) >= 0) {
+        run->outcome->containment = kind;
+        failure = try_scratches(run, error);
+    }
+    if (failure != LAUNCH_NO_CONTAINMENT)
+        return failure;
+    run->outcome->containment = CONTAINMENT_AUTO;
+    run->outcome->unit[0] = '\0';
+    if (containment_remove(run, &removal) < 0)
+        return LAUNCH_IMPOSSIBLE;
+    if (candidates->count > 1)
+        outcome_add_fallback(run->outcome, containment_names[kind], error->text);
+    return failure;
+}
+
+int launch(Run *run, Error *error) {
+    Candidates candidates = containment_candidates(run);
+    LaunchFailure failure = LAUNCH_NO_CONTAINMENT;
+
+    for (size_t i = 0; i < candidates.count && failure == LAUNCH_NO_CONTAINMENT; i++)
+        failure = try_containment(run, &candidates, candidates.kinds[i], error);
+    manager_close(&candidates.manager);
+    if (failure == LAUNCH_NO_CONTAINMENT && candidates.count > 1)
+        explain_all_failed(run->outcome, error);
+    return failure == LAUNCH_OK ? 0 : -ENOTSUP;
+}

@@ -1,0 +1,9 @@
+sources += files(
+  'keep.c',
+  'leaks.c',
+  'marker.c',
+  'patterns.c',
+  'root.c',
+  'scan.c',
+  'sysv.c',
+)

@@ -1,0 +1,1 @@
+# Programs that the black-box tests run.
