@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/map.h"
 #include "base/path.h"
 #include "src/options/config_line.h"
 #include "src/options/settings.h"
@@ -58,20 +60,25 @@ static int check_found_file(const char *path, int fd, Error *error) {
     return 0;
 }
 
+static int fail_to_read(const char *path, int code, Error *error) {
+    return FAIL(error, code, "cannot read the config file %s: %m; mend it, or pass --no-config",
+                path);
+}
+
+int config_read_open(const char *path, int fd, bool named, Text *content, Error *error) {
+    if (!named && check_found_file(path, fd, error) < 0)
+        return -EPERM;
+    int r = fd_read_all(fd, CONFIG_SIZE_MAX, content);
+    if (r == -EFBIG)
+        return FAIL(error, r, "%s is larger than 1 MiB; check that it is the config file", path);
+    return r < 0 ? fail_to_read(path, r, error) : 0;
+}
+
 int config_read(const char *path, bool named, Text *content, Error *error) {
     /* A named one may be a pipe; a found FIFO must not hang the run. */
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (named ? 0 : O_NONBLOCK));
-    int r = fd < 0 ? negative_errno() : 0;
-    if (r == 0 && !named && check_found_file(path, fd, error) < 0)
-        return -EPERM;
-    if (r == 0)
-        r = fd_read_all(fd, CONFIG_SIZE_MAX, content);
-    if (r == -EFBIG)
-        return FAIL(error, r, "%s is larger than 1 MiB; check that it is the config file", path);
-    if (r < 0)
-        return FAIL(error, r, "cannot read the config file %s: %m; mend it, or pass --no-config",
-                    path);
-    return 0;
+    return fd < 0 ? fail_to_read(path, errno, error)
+                  : config_read_open(path, fd, named, content, error);
 }
 
 static char *resolve_value(const OptionSpec *spec, const char *value, const char *config_path) {
@@ -85,27 +92,70 @@ static char *resolve_value(const OptionSpec *spec, const char *value, const char
     return path_join(dir, value);
 }
 
-static int find_key(const char *key, const OptionSpec **spec, Error *error) {
-    *spec = option_find(key);
-    if (!*spec || !option_applies(*spec, COMMAND_RUN))
-        return FAIL(error, EINVAL, "unknown key '%s'; the nearest known key is '%s'", key,
-                    option_nearest(key, COMMAND_RUN, OPTION_NO_KEY)->name);
-    if ((*spec)->traits & OPTION_NO_KEY)
-        return FAIL(error, EINVAL, "'%s' cannot be set in the config file; remove the line", key);
-    return 0;
+static const OptionSpec *find_key(const char *key, Error *error) {
+    const OptionSpec *spec = option_find(key);
+
+    if (!spec || !option_applies(spec, COMMAND_RUN))
+        error_set(error, "unknown key '%s'; the nearest known key is '%s'", key,
+                  option_nearest(key, COMMAND_RUN, OPTION_NO_KEY)->name);
+    else if (spec->traits & OPTION_NO_KEY)
+        error_set(error, "'%s' cannot be set in the config file; remove the line", key);
+    else
+        return spec;
+    return NULL;
 }
+
+/* Where an option that takes one value got it, in one section. */
+typedef struct {
+    char *section_and_key;
+    char *value;
+    unsigned line;
+} Assignment;
 
 typedef struct {
     const char *path;
     const char *suite;
-    Settings defaults, own, others;
+    Settings defaults, own;
+    Map assignments;
     Options trial; /* every value is tried on this */
 } Parse;
 
+static void release_assignment(void *item) {
+    free(((Assignment *)item)->value);
+}
+
+/* After a merge a key may stand twice, and neither value is surely the one that was meant. */
+static int check_repeat(Parse *parse, const ConfigReader *line, Error *error) {
+    AUTO_FREE char *name = string_format("%s %s", line->suite, line->key);
+    Assignment *first = map_obtain(&parse->assignments, name, sizeof *first);
+
+    if (!first->value) {
+        first->value = string_copy(line->value);
+        first->line = line->number;
+    }
+    if (!string_equal(first->value, line->value))
+        return FAIL(error, EINVAL, "%s has another value in line %u; keep one of the two",
+                    line->key, first->line);
+    return 0;
+}
+
+static int check_line(Parse *parse, const ConfigReader *line, const OptionSpec *spec,
+                      Error *error) {
+    if (!option_adds_up(spec))
+        return check_repeat(parse, line, error);
+    /* A list would silently be one pattern or path that matches nothing. */
+    bool names_files = spec->traits & OPTION_PATH || string_equal(line->key, "allow");
+    if (names_files && !line->quoted && strchr(line->value, ','))
+        return FAIL(error, EINVAL,
+                    "%s takes one value a line; repeat the key, or quote a value with a comma",
+                    line->key);
+    return 0;
+}
+
 static int take_setting(Parse *parse, const ConfigReader *line, Error *error) {
     AUTO_FREE char *origin = string_format("%s:%u", parse->path, line->number);
-    const OptionSpec *spec;
-    if (find_key(line->key, &spec, error) < 0) {
+    const OptionSpec *spec = find_key(line->key, error);
+    if (!spec || check_line(parse, line, spec, error) < 0) {
         error_prefix(error, "%s", origin);
         return -EINVAL;
     }
@@ -113,17 +163,10 @@ static int take_setting(Parse *parse, const ConfigReader *line, Error *error) {
     if (option_set(&parse->trial, spec, value, origin, error) < 0)
         return -EINVAL;
 
-    Settings *section = &parse->others;
     if (!line->suite[0])
-        section = &parse->defaults;
+        settings_add(&parse->defaults, spec, value, origin);
     else if (parse->suite && string_equal(line->suite, parse->suite))
-        section = &parse->own;
-    const Setting *earlier = option_adds_up(spec) ? NULL : settings_find(section, spec);
-    if (earlier && !string_equal(earlier->value, value))
-        return FAIL(error, EINVAL, "%s: %s has another value at %s; keep one of the two", origin,
-                    spec->name, earlier->origin);
-    if (!earlier)
-        settings_add(section, spec, value, origin);
+        settings_add(&parse->own, spec, value, origin);
     return 0;
 }
 
@@ -138,8 +181,6 @@ int config_parse(const char *path, const Text *content, const char *suite, Setti
         r = config_read_line(&reader, error);
         if (r < 0)
             error_prefix(error, "%s:%u", path, reader.number);
-        else if (r > 0 && reader.kind == CONFIG_SECTION)
-            settings_free(&parse.others);
         else if (r > 0 && reader.kind == CONFIG_SETTING && take_setting(&parse, &reader, error) < 0)
             r = -EINVAL;
     } while (r > 0);
@@ -148,7 +189,7 @@ int config_parse(const char *path, const Text *content, const char *suite, Setti
     settings_extend(settings, &parse.own);
     settings_free(&parse.defaults);
     settings_free(&parse.own);
-    settings_free(&parse.others);
+    map_free(&parse.assignments, release_assignment);
     options_free(&parse.trial);
     config_reader_free(&reader);
     return r;

@@ -14,6 +14,9 @@ bool config_find(char **path);
 /* Reads a whole file. One that was not `named` must be the caller's or root's. */
 int config_read(const char *path, bool named, Text *content, Error *error);
 
+/* The same for a `path` that is open as `fd`. */
+int config_read_open(const char *path, int fd, bool named, Text *content, Error *error);
+
 /* Checks every line, whichever suite it is for, and adds the settings of [defaults] and then those
  * of `suite`, which may be NULL. It makes no system call. */
 int config_parse(const char *path, const Text *content, const char *suite, Settings *settings,

@@ -76,7 +76,8 @@ static int read_section(ConfigReader *reader, char *text, Error *error) {
 static int read_value(ConfigReader *reader, char *text, Error *error) {
     char *value = skip_blanks(text);
 
-    if (*value == '"' || *value == '\'') {
+    reader->quoted = *value == '"' || *value == '\'';
+    if (reader->quoted) {
         char *close = strchr(value + 1, *value);
         if (!close || !only_comment_follows(close + 1))
             return FAIL(error, EINVAL, "misplaced quote; put quotes around the whole value");
@@ -87,11 +88,17 @@ static int read_value(ConfigReader *reader, char *text, Error *error) {
     if (string_after(value, "\xe2\x80\x9c") || string_after(value, "\xe2\x80\x98") ||
         string_after(value, "\xe2\x80\x9e"))
         return FAIL(error, EINVAL, "typographic quotes around the value; use \" or '");
-    for (char *at = text; *at; at++)
+    for (char *at = text; *at; at++) {
         if (blank_length(at) && starts_comment(at + blank_length(at))) {
             *at = '\0';
             break;
         }
+        /* "a;b" is a value and "a ;b" has a comment, but "a; b" could be meant either way. */
+        if (starts_comment(at) && (!at[1] || blank_length(at + 1)))
+            return FAIL(error, EINVAL,
+                        "'%c' touches the value; put a space before a comment, or quote the value",
+                        *at);
+    }
     reader->value = trim(text);
     return 1;
 }

@@ -22,6 +22,7 @@ typedef struct {
     ConfigLineKind kind;
     const char *key; /* in lower case */
     const char *value;
+    bool quoted;
 
     /* The section that this line starts or stands in. */
     bool in_section;

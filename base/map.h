@@ -1,0 +1,23 @@
+/* Items that are found by name. An item is a struct whose first member is `char *NAME`. */
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    void **items; /* in the order of adding, until the user sorts them */
+    size_t count;
+    void *tree;
+} Map;
+
+void *map_find(const Map *map, const char *name);
+
+/* The item of that name. If there is none, it is added: `size` zeroed bytes and a copy of `name`,
+ * which must not change. */
+void *map_obtain(Map *map, const char *name, size_t size) __attribute__((returns_nonnull));
+
+/* `compare` gets the addresses of two pointers to items. */
+void map_sort(Map *map, int (*compare)(const void *, const void *));
+void map_sort_by_name(Map *map);
+
+/* `release`, which may be NULL, frees what an item holds beside its name. */
+void map_free(Map *map, void (*release)(void *item));
