@@ -1,5 +1,6 @@
 sources += files(
   'append.c',
+  'append.c',
   'channel.c',
   'clock.c',
   'descendants.c',
@@ -8,6 +9,7 @@ sources += files(
   'fd.c',
   'json.c',
   'library.c',
+  'map.c',
   'memory.c',
   'mounts.c',
   'path.c',

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/fd.h"
+#include "src/commands/adopt.h"
 #include "src/commands/runs.h"
 #include "src/options/help.h"
 #include "src/run/supervisor.h"
@@ -29,6 +30,12 @@ static int dispatch(const Options *options) {
         return command_stop(options);
     case COMMAND_GC:
         return command_gc(options);
+    case COMMAND_REVIEW:
+        return command_review(options);
+    case COMMAND_ALLOW:
+        return command_allow(options);
+    case COMMAND_DECLINE:
+        return command_decline(options);
     default:
         return EX_USAGE;
     }

@@ -1,6 +1,11 @@
 check = dependency('check')
 
 foreach name : [
+  'config',
+  'config_edit',
+  'fold',
+  'history',
+  'map',
   'quantity',
 ]
   test(name, executable('test_' + name, 'test_@0@.c'.format(name), 'unit.c',

@@ -1,0 +1,188 @@
+#include "src/commands/history.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/options/options.h"
+
+#define BOM "\xef\xbb\xbf"
+
+bool moment_is_before(const Moment *a, const Moment *b) {
+    int sign = strcmp(a->time, b->time);
+    return sign < 0 || (sign == 0 && a->order < b->order);
+}
+
+const json_t *record_member(const json_t *object, const char *key) {
+    return jansson.json_object_get(object, key);
+}
+
+const char *record_string(const json_t *object, const char *key) {
+    return jansson.json_string_value(record_member(object, key));
+}
+
+double record_number(const json_t *object, const char *key) {
+    const double largest = 1e18; /* so that it fits an int64_t */
+    const json_t *member = record_member(object, key);
+    double number = json_is_number(member) ? jansson.json_number_value(member) : -1;
+    return number <= largest ? number : -1;
+}
+
+static bool add_from_hex(const char *hex, Text *out) {
+    for (; isxdigit((unsigned char)hex[0]) && isxdigit((unsigned char)hex[1]); hex += 2) {
+        unsigned char byte = (unsigned char)strtoul((char[]){hex[0], hex[1], '\0'}, NULL, 16);
+        if (byte == 0)
+            return false;
+        text_add_bytes(out, &byte, 1);
+    }
+    return !*hex;
+}
+
+bool record_bytes(const json_t *object, const char *key, Text *out) {
+    char hex_key[32];
+    format_into(hex_key, sizeof hex_key, "%s_hex", key);
+    const char *hex = record_string(object, hex_key), *text = record_string(object, key);
+
+    if (hex)
+        return *hex && add_from_hex(hex, out);
+    text_add(out, text ? text : "");
+    return text && *text;
+}
+
+/* Times of this one shape sort as text. */
+static bool is_timestamp(const char *text) {
+    for (const char *shape = "0000-00-00T00:00:00Z"; *shape; shape++, text++)
+        if (*shape == '0' ? !isdigit((unsigned char)*text) : *text != *shape)
+            return false;
+    return !*text;
+}
+
+static RecordKind examine(Record *record) {
+    const char *decision = record_string(record->json, "decision");
+    const char *time = record_string(record->json, decision ? "decided" : "started");
+    double schema = record_number(record->json, "schema");
+
+    if (schema > HISTORY_SCHEMA || (decision && !string_equal(decision, "decline")))
+        return RECORD_UNKNOWN;
+    record->suite = record_string(record->json, "suite");
+    if (schema < HISTORY_SCHEMA || !record->suite || !suite_label_is_valid(record->suite) ||
+        !time || !is_timestamp(time) || (decision && !record_string(record->json, "pattern")))
+        return RECORD_UNREADABLE;
+    memcpy(record->moment.time, time, sizeof record->moment.time);
+    return decision ? RECORD_DECLINE : RECORD_RUN;
+}
+
+/* Drops what lies before the offset, and reads on. */
+static int refill(HistoryReader *reader) {
+    Text *buffer = &reader->buffer;
+    char block[1 << 16];
+    ssize_t got = TEMP_FAILURE_RETRY(read(reader->fd, block, sizeof block));
+    if (got < 0)
+        return negative_errno();
+
+    buffer->length -= reader->offset;
+    if (reader->offset > 0)
+        memmove(buffer->data, buffer->data + reader->offset, buffer->length);
+    reader->offset = 0;
+    text_add_bytes(buffer, block, (size_t)got);
+    reader->ended = got == 0;
+    return 0;
+}
+
+/* Returns as history_read does. `*line` is NULL for one that is too long to hold. */
+static int next_line(HistoryReader *reader, const char **line, size_t *length) {
+    for (bool overlong = false;;) {
+        const char *start = text_string(&reader->buffer) + reader->offset;
+        size_t left = reader->buffer.length - reader->offset;
+        const char *end = memchr(start, '\n', left);
+
+        if (end || reader->ended) {
+            *length = end ? (size_t)(end - start) + 1 : left;
+            *line = overlong ? NULL : start;
+            reader->offset += *length;
+            return *length > 0 || overlong;
+        }
+        if (left > HISTORY_LINE_MAX) {
+            overlong = true;
+            reader->offset += left;
+        }
+        int r = refill(reader);
+        if (r < 0)
+            return r;
+    }
+}
+
+static bool is_wanted(const HistoryReader *reader, const char *line, size_t length) {
+    if (reader->only_with)
+        return memmem(line, length, reader->only_with, strlen(reader->only_with));
+    return line[strspn(line, " \t\r")] != '\n';
+}
+
+/* Past the string that opens at `at`; `end` if it was torn and runs into another record. */
+static const char *skip_string(const char *at, const char *end) {
+    for (at++; at < end && *at != '"'; at++)
+        at += *at == '\\';
+    return at < end && strchr(":,]} ", at[1]) ? at + 1 : end;
+}
+
+/* Past the comma that ends the member at `at`; `end` for the last member, and for a torn one. */
+static const char *skip_member(const char *at, const char *end) {
+    for (int depth = 0; at < end && depth >= 0;) {
+        if (*at == ',' && depth == 0)
+            return at + 1;
+        depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+        at = *at == '"' ? skip_string(at, end) : at + 1;
+    }
+    return end;
+}
+
+static bool is_unused_member(const char *at) {
+    static const char *const keys[] = {
+        "\"ack\"",       "\"arm\"",       "\"cleanup_proven\"", "\"command\"", "\"containment\"",
+        "\"exit_code\"", "\"fallbacks\"", "\"payload\"",        "\"scratch\"", "\"unit\""};
+
+    at += strspn(at, " ");
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (at[0] && at[1] == keys[i][1] && string_after(at, keys[i]))
+            return true;
+    return false;
+}
+
+/* Parsing is most of a review's time, and half of a report is of no use to it. That half is cut
+ * out first; jansson still judges all that remains, including both ends of the line. */
+static json_t *parse_line(const char *line, size_t length) {
+    const char *end = line + length;
+    AUTO_TEXT Text kept = {0};
+
+    for (const char *at = line + (string_after(line, BOM) ? strlen(BOM) : 0); at < end;) {
+        const char *next = skip_member(at + (*at == '{'), end);
+        if (next == end || !is_unused_member(at))
+            text_add_bytes(&kept, at, (size_t)(next - at));
+        at = next;
+    }
+    return jansson.json_loadb(text_string(&kept), kept.length, 0, NULL);
+}
+
+int history_read(HistoryReader *reader) {
+    Record *record = &reader->record;
+    const char *line = NULL;
+    size_t length = 0;
+
+    jansson_release(&record->json);
+    do {
+        int r = next_line(reader, &line, &length);
+        if (r <= 0)
+            return r;
+    } while (line && !is_wanted(reader, line, length));
+
+    record->json = line ? parse_line(line, length) : NULL;
+    record->moment.order = ++reader->order;
+    record->kind = examine(record);
+    return 1;
+}
+
+void history_reader_free(HistoryReader *reader) {
+    jansson_release(&reader->record.json);
+    text_free(&reader->buffer);
+}

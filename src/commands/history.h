@@ -1,0 +1,53 @@
+/* Reads a history file line by line, in memory that does not grow with the file. */
+#pragma once
+
+#include "base/json.h"
+
+#define HISTORY_SCHEMA 1
+#define HISTORY_LINE_MAX ((size_t)4 << 20)
+
+/* When a run started. That is known to the second, so the order of reading breaks a tie. */
+typedef struct {
+    char time[sizeof "2026-01-02T03:04:05Z"];
+    size_t order;
+} Moment;
+
+bool moment_is_before(const Moment *a, const Moment *b);
+
+typedef enum {
+    RECORD_RUN,
+    RECORD_DECLINE,
+    RECORD_UNREADABLE, /* torn, overlong or no record at all */
+    RECORD_UNKNOWN,    /* of a later version of nsrun */
+} RecordKind;
+
+/* All but `kind` is set for a run and a decision alone, and lasts until the next is read. */
+typedef struct {
+    RecordKind kind;
+    json_t *json;
+    const char *suite;
+    Moment moment;
+} Record;
+
+typedef struct {
+    int fd;
+    const char *only_with; /* if set, lines without this text are passed over unparsed */
+    size_t order;          /* of the last record */
+
+    Record record;
+    Text buffer;
+    size_t offset;
+    bool ended;
+} HistoryReader;
+
+/* Fills reader->record. Returns 1, 0 at the end, or -errno. Needs jansson_load. */
+int history_read(HistoryReader *reader);
+void history_reader_free(HistoryReader *reader);
+
+/* A member that is missing or of another type reads as NULL, or as a negative number. */
+const json_t *record_member(const json_t *object, const char *key);
+const char *record_string(const json_t *object, const char *key);
+double record_number(const json_t *object, const char *key);
+
+/* Adds the true bytes of what jansson_set_text wrote, and returns whether there are any. */
+bool record_bytes(const json_t *object, const char *key, Text *out);

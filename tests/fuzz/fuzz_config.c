@@ -1,0 +1,50 @@
+/* Any bytes are a config file or a mistake with a line number, and `allow` keeps a good file good.
+ *
+ * The input is the file, and after a byte 0x01 the pattern and comment to add. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/commands/config_edit.h"
+#include "src/options/config.h"
+#include "src/options/settings.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void require(bool condition) {
+    if (!condition)
+        abort();
+}
+
+/* How many settings a suite gets, or -1. */
+static long count_settings(const Text *file, const char *suite) {
+    Settings settings = {0};
+    Error error;
+    int r = config_parse("f", file, suite, &settings, &error);
+    long count = (long)settings.count;
+
+    settings_free(&settings);
+    require(r == 0 || (string_after(error.text, "f:") && isdigit((unsigned char)error.text[2])));
+    return r < 0 ? -1 : count;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const uint8_t *mark = memchr(data, 1, size);
+    AUTO_TEXT Text file = {0};
+    AUTO_TEXT Text pattern = {0};
+    AUTO_TEXT Text edited = {0};
+    unsigned line;
+    Error error;
+
+    text_add_bytes(&file, data, mark ? (size_t)(mark - data) : size);
+    if (mark)
+        text_add_bytes(&pattern, mark + 1, size - file.length - 1);
+    long own = count_settings(&file, "a"), other = count_settings(&file, "b");
+    require((own < 0) == (other < 0));
+
+    const Allowance allowance = {"a", mark ? pattern.data : "p", text_string(&pattern)};
+    if (config_add_allowance("f", &file, &allowance, &edited, &line, &error) > 0)
+        require(own >= 0 && count_settings(&edited, "a") == own + 1 &&
+                count_settings(&edited, "b") == other);
+    return 0;
+}

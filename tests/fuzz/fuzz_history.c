@@ -1,0 +1,33 @@
+/* Any bytes can be reviewed, and the result drives no terminal. */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "src/commands/review.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    AUTO_CLOSE int fd = memfd_create("history", MFD_CLOEXEC);
+    AUTO_TEXT Text out = {0};
+    const ReviewView view = {.history = "h"};
+    HistoryReader reader = {.fd = fd};
+    Review review = {0};
+    Error error;
+
+    if (jansson_load(&error) < 0 || fd_write_all(fd, data, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+        abort();
+    while (history_read(&reader) > 0)
+        review_add_record(&review, &reader.record);
+    history_reader_free(&reader);
+    review_judge(&review);
+    review_write_text(&review, &view, &out);
+    review_write_json(&review, &view, &out);
+    review_free(&review);
+
+    for (const char *at = out.data; *at; at++)
+        if ((unsigned char)*at < ' ' && *at != '\n')
+            abort();
+    return 0;
+}

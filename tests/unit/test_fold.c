@@ -1,0 +1,161 @@
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "src/commands/config_edit.h"
+#include "src/commands/findings.h"
+#include "src/commands/fold.h"
+#include "tests/unit/unit.h"
+
+static const struct {
+    const char *name, *pattern;
+} folds[] = {
+    {"upload-a8Kq2x", "upload-*"},
+    {"upload-k_3jx9ab", "upload-*"},
+    {"upload-a8Kq2x.png", "upload-*.png"},
+    {"tmp.1234", "tmp.*"},
+    {"tmpk3j_x9ab", "tmp????????"},
+    {"tmp_k3jx9ab.txt", "tmp????????.txt"},
+    {".tmpAbC1d3", ".tmp??????"},
+    {"go-build123456789", "go-build[0-9]*"},
+    {"TestS3Upload123456789", "TestS3Upload[0-9]*"},
+    {"log-2026-01-02.txt", "log-*.txt"},
+    {".org.chromium.Chromium.aB3dEf", ".org.chromium.Chromium.*"},
+    {"sysv-shm-0052e2c1", "sysv-shm-*"},
+    {"job-9b1deb4d-abcd-4bad-9bdd-2b0d7b3dcb6d", "job-*"},
+    {"9b1deb4d-abcd-4bad-9bdd-2b0d7b3dcb6d", "???????\?-???\?-???\?-???\?-????????????"},
+    {"1234", "[0-9][0-9][0-9][0-9]"},
+    {"a8Kq2x.json", "??????.json"},
+    {".a8Kq2x", ".??????"},
+    {"fixtures.db", "fixtures.db"},
+    {"MyTestCache", "MyTestCache"},
+    {".X11-unix", ".X11-unix"},
+    {"data.sqlite3", "data.sqlite3"},
+    {"caf\xc3\xa9-12", "caf\xc3\xa9-*"},
+    {"*", "\\*"},
+    {"a[b]?\\", "a\\[b]\\?\\\\"},
+    {"a\nb\xff\"", "a?b??"},
+};
+
+START_TEST(random_parts_are_folded) {
+    AUTO_FREE char *pattern = fold_name(folds[_i].name);
+    ck_assert_str_eq(pattern, folds[_i].pattern);
+}
+END_TEST
+
+static void assert_usable(const char *pattern, const char *name) {
+    AUTO_TEXT Text file = {0};
+    unsigned line;
+    Error error;
+
+    ck_assert_msg(fnmatch(pattern, name, 0) == 0, "%s misses %s", pattern, name);
+    ck_assert_msg(fnmatch(pattern, "Zookeeper.database.of.the.production.system.backup", 0) != 0,
+                  "%s is too broad", pattern);
+    int r =
+        config_add_allowance("f", &(Text){0}, &(Allowance){"a", pattern, ""}, &file, &line, &error);
+    ck_assert_msg(r == 1, "%s", error.text);
+}
+
+START_TEST(every_pattern_matches_its_name_and_can_be_allowed) {
+    static const char *const pieces[] = {"tmp", "upload", "a8Kq2x", "1234",    "7",  "-",
+                                         ".",   "_",      "*",      "[",       "\\", "'",
+                                         " ",   ";",      "\"",     "\xc3\xa9"};
+    for (int i = 0; i < 20000; i++) {
+        AUTO_TEXT Text name = {0};
+        unit_random_text(&name, pieces, COUNT_OF(pieces), 6);
+        if (name.length == 0 || strchr(name.data, '/'))
+            continue;
+        AUTO_FREE char *folded = fold_name(name.data), *literal = fold_nothing(name.data);
+        AUTO_FREE char *loose = fold_last_word(name.data);
+        assert_usable(folded, name.data);
+        assert_usable(literal, name.data);
+        if (loose)
+            assert_usable(loose, name.data);
+    }
+}
+END_TEST
+
+static void see(Map *findings, const char *name, size_t run) {
+    AUTO_FREE char *key = fold_name(name);
+    findings_add(findings, key, &(Sighting){name, "", "", -1, &(Moment){"", run}});
+}
+
+/* "PATTERN:RUNS:COUNT " for each finding, by name. Frees the findings. */
+static char *propose(Map *findings) {
+    AUTO_TEXT Text out = {0};
+    findings_propose(findings);
+    map_sort_by_name(findings);
+    for (size_t i = 0; i < findings->count; i++) {
+        const Finding *found = findings->items[i];
+        if (found->run_count > 0)
+            text_format(&out, "%s:%zu:%zu ", found->pattern, found->run_count, found->count);
+    }
+    findings_free(findings);
+    return string_copy(text_string(&out));
+}
+
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+
+static const struct {
+    const char *prefix, *alphabet;
+    size_t length;
+    const char *suffix, *pattern;
+} generators[] = {
+    {"upload-", ALPHANUMERIC, 6, "", "upload-*"},
+    {"upload", ALPHANUMERIC, 6, "", "upload??????"},
+    {"tmp.", ALPHANUMERIC, 10, "", "tmp.*"},
+    {"tmp", LOWER "0123456789_", 8, "", "tmp????????"},
+    {"test_", LOWER "0123456789_", 8, ".csv", "test_*.csv"},
+    {"cache-", LOWER, 8, ".bin", "cache-*.bin"},
+    {"blob-", HEX_DIGITS, 32, "", "blob-*"},
+};
+
+START_TEST(what_a_generator_makes_is_one_finding) {
+    const char *alphabet = generators[_i].alphabet;
+    Map findings = {0};
+
+    for (size_t i = 0; i < 400; i++) {
+        AUTO_TEXT Text name = {0};
+        text_add(&name, generators[_i].prefix);
+        for (size_t j = 0; j < generators[_i].length; j++)
+            text_add_bytes(&name, alphabet + unit_random(strlen(alphabet)), 1);
+        text_add(&name, generators[_i].suffix);
+        see(&findings, name.data, 1 + i / 2);
+    }
+    AUTO_FREE char *result = propose(&findings);
+    AUTO_FREE char *expected = string_format("%s:200:400 ", generators[_i].pattern);
+    ck_assert_str_eq(result, expected);
+}
+END_TEST
+
+START_TEST(a_name_that_comes_back_stays_itself) {
+    Map findings = {0};
+    for (size_t run = 1; run <= 3; run++) {
+        AUTO_FREE char *random = string_format("upload-%zu", run);
+        see(&findings, random, run);
+        see(&findings, "upload-manifest", run);
+        see(&findings, "python-3", run);
+    }
+    AUTO_FREE char *result = propose(&findings);
+    ck_assert_str_eq(result, "python-3:3:3 upload-*:3:3 upload-manifest:3:3 ");
+}
+END_TEST
+
+START_TEST(words_from_one_run_are_no_family) {
+    Map findings = {0};
+    see(&findings, "db-orders", 1);
+    see(&findings, "db-people", 1);
+    see(&findings, "db-tokens", 1);
+    AUTO_FREE char *result = propose(&findings);
+    ck_assert_str_eq(result, "db-orders:1:1 db-people:1:1 db-tokens:1:1 ");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, random_parts_are_folded, 0, COUNT_OF(folds));
+    tcase_add_test(tests, every_pattern_matches_its_name_and_can_be_allowed);
+    tcase_add_loop_test(tests, what_a_generator_makes_is_one_finding, 0, COUNT_OF(generators));
+    tcase_add_test(tests, a_name_that_comes_back_stays_itself);
+    tcase_add_test(tests, words_from_one_run_are_no_family);
+}
