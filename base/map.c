@@ -1,30 +1,55 @@
 #include "base/map.h"
 
-#include <search.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 
-static int compare_items(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
+static const char *name_of(const void *item) {
+    return *(char *const *)item;
+}
+
+/* FNV-1a */
+static size_t hash(const char *name) {
+    uint32_t value = 2166136261U;
+    for (; *name; name++)
+        value = (value ^ (unsigned char)*name) * 16777619U;
+    return value ^ value >> 16;
+}
+
+/* The slot that has that name, or else the empty one where it belongs. */
+static void **find_slot(const Map *map, const char *name) {
+    for (size_t at = hash(name);; at++) {
+        void **slot = &map->slots[at & (map->slot_count - 1)];
+        if (!*slot || strcmp(name_of(*slot), name) == 0)
+            return slot;
+    }
+}
+
+static void grow(Map *map) {
+    free(map->slots);
+    map->slot_count = map->slot_count ? map->slot_count * 2 : 16;
+    map->slots = must_have(calloc(map->slot_count, sizeof *map->slots));
+    for (size_t i = 0; i < map->count; i++)
+        *find_slot(map, name_of(map->items[i])) = map->items[i];
 }
 
 void *map_find(const Map *map, const char *name) {
-    void *const *node = tfind(&name, &map->tree, compare_items);
-    return node ? *node : NULL;
+    return map->slots ? *find_slot(map, name) : NULL;
 }
 
 void *map_obtain(Map *map, const char *name, size_t size) {
-    char **item = map_find(map, name);
-    if (item)
-        return item;
+    if (map->count >= map->slot_count / 2)
+        grow(map);
+    void **slot = find_slot(map, name);
+    if (*slot)
+        return *slot;
 
-    item = must_have(calloc(1, size));
+    char **item = must_have(calloc(1, size));
     *item = string_copy(name);
-    must_have(tsearch(item, &map->tree, compare_items));
     map->items = array_grow(map->items, map->count, sizeof *map->items);
-    return map->items[map->count++] = item;
+    return *slot = map->items[map->count++] = item;
 }
 
 void map_sort(Map *map, int (*compare)(const void *, const void *)) {
@@ -32,21 +57,22 @@ void map_sort(Map *map, int (*compare)(const void *, const void *)) {
         qsort(map->items, map->count, sizeof *map->items, compare);
 }
 
-static int compare_entries(const void *a, const void *b) {
-    return compare_items(*(void *const *)a, *(void *const *)b);
+static int compare_names(const void *a, const void *b) {
+    return strcmp(name_of(*(void *const *)a), name_of(*(void *const *)b));
 }
 
 void map_sort_by_name(Map *map) {
-    map_sort(map, compare_entries);
+    map_sort(map, compare_names);
 }
 
 void map_free(Map *map, void (*release)(void *item)) {
     for (size_t i = 0; i < map->count; i++) {
         if (release)
             release(map->items[i]);
-        release_memory(map->items[i]);
+        free(*(char **)map->items[i]);
+        free(map->items[i]);
     }
-    tdestroy(map->tree, free);
+    free(map->slots);
     free(map->items);
     *map = (Map){0};
 }

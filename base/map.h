@@ -6,7 +6,8 @@
 typedef struct {
     void **items; /* in the order of adding, until the user sorts them */
     size_t count;
-    void *tree;
+    void **slots; /* a hash table of the same items, at most half full */
+    size_t slot_count;
 } Map;
 
 void *map_find(const Map *map, const char *name);

@@ -5,9 +5,20 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/commands/json_trim.h"
 #include "src/options/options.h"
 
 #define BOM "\xef\xbb\xbf"
+
+/* clang-format off */
+static const char *const used_keys[] = {
+    "schema", "id", "suite", "started", "reason", "gates", "allow", "allowed", "pattern",
+    "leaks", "file_count", "files", "name", "name_hex", "area", "type", "bytes",
+    "process_count", "processes", "command",
+    "usage", "wall_s", "cpu_s", "memory_peak_bytes", "oom_kills",
+    "decision", "decided", "pattern_hex",
+};
+/* clang-format on */
 
 bool moment_is_before(const Moment *a, const Moment *b) {
     int sign = strcmp(a->time, b->time);
@@ -119,49 +130,12 @@ static bool is_wanted(const HistoryReader *reader, const char *line, size_t leng
     return line[strspn(line, " \t\r")] != '\n';
 }
 
-/* Past the string that opens at `at`; `end` if it was torn and runs into another record. */
-static const char *skip_string(const char *at, const char *end) {
-    for (at++; at < end && *at != '"'; at++)
-        at += *at == '\\';
-    return at < end && strchr(":,]} ", at[1]) ? at + 1 : end;
-}
-
-/* Past the comma that ends the member at `at`; `end` for the last member, and for a torn one. */
-static const char *skip_member(const char *at, const char *end) {
-    for (int depth = 0; at < end && depth >= 0;) {
-        if (*at == ',' && depth == 0)
-            return at + 1;
-        depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
-        at = *at == '"' ? skip_string(at, end) : at + 1;
-    }
-    return end;
-}
-
-static bool is_unused_member(const char *at) {
-    static const char *const keys[] = {
-        "\"ack\"",       "\"arm\"",       "\"cleanup_proven\"", "\"command\"", "\"containment\"",
-        "\"exit_code\"", "\"fallbacks\"", "\"payload\"",        "\"scratch\"", "\"unit\""};
-
-    at += strspn(at, " ");
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (at[0] && at[1] == keys[i][1] && string_after(at, keys[i]))
-            return true;
-    return false;
-}
-
-/* Parsing is most of a review's time, and half of a report is of no use to it. That half is cut
- * out first; jansson still judges all that remains, including both ends of the line. */
 static json_t *parse_line(const char *line, size_t length) {
-    const char *end = line + length;
-    AUTO_TEXT Text kept = {0};
+    size_t mark = string_after(line, BOM) ? strlen(BOM) : 0;
+    AUTO_TEXT Text trimmed = {0};
 
-    for (const char *at = line + (string_after(line, BOM) ? strlen(BOM) : 0); at < end;) {
-        const char *next = skip_member(at + (*at == '{'), end);
-        if (next == end || !is_unused_member(at))
-            text_add_bytes(&kept, at, (size_t)(next - at));
-        at = next;
-    }
-    return jansson.json_loadb(text_string(&kept), kept.length, 0, NULL);
+    json_trim(&trimmed, line + mark, length - mark, used_keys, COUNT_OF(used_keys));
+    return jansson.json_loadb(trimmed.data, trimmed.length, 0, NULL);
 }
 
 int history_read(HistoryReader *reader) {

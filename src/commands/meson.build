@@ -6,6 +6,7 @@ sources += files(
   'fold.c',
   'gc.c',
   'history.c',
+  'json_trim.c',
   'listing.c',
   'ps.c',
   'review.c',

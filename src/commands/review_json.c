@@ -1,6 +1,8 @@
 /* A review for programs. docs/adoption.md describes each key. */
 #include "src/commands/review.h"
 
+#define FINDINGS_LISTED_MAX 1000
+
 static void set(json_t *object, const char *key, json_t *value) {
     jansson.json_object_set_new(object, key, must_have(value));
 }
@@ -89,12 +91,14 @@ static json_t *new_finding(const ReviewView *view, const SuiteReview *suite,
 static json_t *new_leaks(const ReviewView *view, const SuiteReview *suite, const Leaks *leaks) {
     json_t *object = jansson.json_object();
     json_t *list = leaks->scanned > 0 ? jansson.json_array() : jansson.json_null();
+    size_t count = leaks_finding_count(leaks);
 
-    for (size_t i = 0, count = leaks_finding_count(leaks); i < count; i++)
+    for (size_t i = 0; i < count && i < FINDINGS_LISTED_MAX; i++)
         jansson.json_array_append_new(list, new_finding(view, suite, leaks->findings.items[i]));
     set_count(object, "scanned_runs", leaks->scanned);
     set_count(object, "cut_runs", leaks->cut);
     set_count(object, "ungrouped", leaks->ungrouped);
+    set_count(object, "finding_count", count);
     set(object, "findings", list);
     return object;
 }

@@ -106,7 +106,8 @@ static void add_leaks(Text *out, const ReviewView *view, const SuiteReview *suit
             add_decision(out, view, suite, finding);
     }
     if (count > FINDINGS_SHOWN_MAX)
-        add_line(out, "    and %zu more, which --json lists", count - FINDINGS_SHOWN_MAX);
+        add_line(out, "    and %zu more; decide on these to see them, or use --json",
+                 count - FINDINGS_SHOWN_MAX);
     if (leaks->cut > 0)
         add_line(out, "    %s had more leaks than a report lists, so there may be others",
                  counted(leaks->cut, "run").text);

@@ -44,19 +44,9 @@ def leaked_names(rng: random.Random) -> List[str]:
 def report(rng: random.Random, number: int) -> Dict[str, Any]:
     """A report with every key that a real one has, at its real length."""
     run_id, suite = draw(rng, ALPHANUMERIC, 6), rng.choice(SUITES)
-    marker = {
-        "version": "1",
-        "token": f"{rng.getrandbits(256):064x}",
-        "root": f"/tmp/nsrun.{run_id}",
-        "devino": f"2049:{rng.randrange(10**7)}",
-        "suite": suite,
-        "pgid": "4242",
-        "birth": "18273645",
-    }
-    files = [
-        {"name": name, "area": "tmpdir", "type": "file", "bytes": 4096, "created_s": 1.5}
-        for name in leaked_names(rng)
-    ]
+    marker = {"token": f"{rng.getrandbits(256):064x}"}
+    file = {"area": "tmpdir", "type": "file", "bytes": 96, "created_s": 1.5, "left_by_kill": False}
+    files = [{"name": name, **file} for name in leaked_names(rng)]
     server = ["redis-server", "--port", str(rng.randrange(1024, 65536))]
     processes = [{"pid": 4243, "command": server, "ended_by": "TERM"}] * (rng.random() < 0.2)
     return {
@@ -67,14 +57,16 @@ def report(rng: random.Random, number: int) -> Dict[str, Any]:
         "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1767225600 + 300 * number)),
         "exit_code": 0,
         "reason": "exit",
+        "refusal": None,
         "payload": {"exit_code": 0, "signal": None},
         "containment": "scope",
         "scratch": "tmpfs",
         "unit": f"nsrun-{suite}-{run_id}.scope",
         "fallbacks": [],
-        "arm": {**marker, "suppid": "4240", "supbirth": "18273644"},
-        "ack": {**marker, "authority": "4241"},
+        "arm": marker,
+        "ack": marker,
         "cleanup_proven": True,
+        "problems": [],
         "gates": {"leak": "report", "process": "report", "allow": ALLOW},
         "leaks": {
             "file_count": len(files),
@@ -90,6 +82,8 @@ def report(rng: random.Random, number: int) -> Dict[str, Any]:
             "pids_peak": rng.randrange(2, 50),
             "oom_kills": 0,
         },
+        "timeout_tree": None,
+        "kept": None,
     }
 
 
