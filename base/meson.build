@@ -1,6 +1,5 @@
 sources += files(
   'append.c',
-  'append.c',
   'channel.c',
   'clock.c',
   'descendants.c',

@@ -46,7 +46,7 @@ def report(rng: random.Random, number: int) -> Dict[str, Any]:
     run_id, suite = draw(rng, ALPHANUMERIC, 6), rng.choice(SUITES)
     marker = {"token": f"{rng.getrandbits(256):064x}"}
     file = {"area": "tmpdir", "type": "file", "bytes": 96, "created_s": 1.5, "left_by_kill": False}
-    files = [{"name": name, **file} for name in leaked_names(rng)]
+    files = [dict(name=name, **file) for name in leaked_names(rng)]
     server = ["redis-server", "--port", str(rng.randrange(1024, 65536))]
     processes = [{"pid": 4243, "command": server, "ended_by": "TERM"}] * (rng.random() < 0.2)
     return {

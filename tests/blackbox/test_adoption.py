@@ -1,0 +1,422 @@
+"""review, allow and decline: the way from a leaky suite to an enforcing gate."""
+
+import fcntl
+import itertools
+import json
+import os
+import re
+import resource
+import signal
+
+import pytest
+from harness import Mode
+
+CONFIG = ".nsrun.conf"
+HISTORY = "h.jsonl"
+IDS = itertools.count()
+
+
+def report(minute, *names, suite="unit", allow=(), matched=(), processes=(), **changes):
+    """A history line. `scanned=False` is a run with both gates off."""
+    scanned = changes.pop("scanned", True)
+    files = [{"area": "tmpdir", "type": "file", "bytes": 3, "name": name} for name in names]
+    for file in files:
+        raw = os.fsencode(file["name"])
+        if raw.decode(errors="replace") != file["name"]:
+            file.update(name=raw.decode(errors="replace"), name_hex=raw.hex())
+    gate = "report" if scanned else "off"
+    record = {
+        "schema": 1,
+        "id": f"{next(IDS):06}",
+        "suite": suite,
+        "started": f"2026-01-02T03:{minute:02}:00Z",
+        "reason": "exit",
+        "gates": {"leak": gate, "process": gate, "allow": list(allow)},
+        "leaks": {
+            "file_count": changes.pop("file_count", len(files)) if scanned else None,
+            "process_count": len(processes) if scanned else None,
+            "files": files,
+            "processes": [{"pid": 9, "command": argv, "ended_by": "TERM"} for argv in processes],
+        },
+        "allowed": [{"pattern": pattern, "count": 1} for pattern in matched],
+        "usage": {"wall_s": minute, "cpu_s": None, "memory_peak_bytes": None, "oom_kills": None},
+    }
+    return json.dumps({**record, **changes}) + "\n"
+
+
+def write_history(box, *lines, name=HISTORY):
+    box.write(name, "".join(lines))
+
+
+def read(box, name):
+    return (box.work / name).read_text()
+
+
+def nsrun(box, *arguments, code=0, **spawn):
+    result = box.call("nsrun", *arguments, **spawn)
+    assert result.code == code, result.err
+    return result
+
+
+def review(box, *arguments):
+    return json.loads(nsrun(box, "review", "--json", *(arguments or [HISTORY])).out)
+
+
+def findings(box, *arguments, kind="files"):
+    (suite,) = review(box, *arguments)["suites"]
+    return {found.get("pattern") or found["program"]: found for found in suite[kind]["findings"]}
+
+
+def statuses(box, *arguments):
+    return {pattern: found["status"] for pattern, found in findings(box, *arguments).items()}
+
+
+def allow_lines(box, suite="unit"):
+    (found,) = review(box, "--suite", suite, HISTORY)["suites"]
+    return {line["pattern"]: line["status"] for line in found["allow"]}
+
+
+def printed_commands(box, command, *arguments):
+    text = nsrun(box, "review", *(arguments or [HISTORY])).out
+    return re.findall(rf"^ +(nsrun {command} .*)$", text, re.MULTILINE)
+
+
+def paste(box, command):
+    result = box.call("bash", "-c", command)
+    assert result.code == 0, result.err
+
+
+def test_the_whole_path_on_a_leaky_suite(box):
+    def run(*leaks, gate=None):
+        script = "\n".join(leaks)
+        return box.call(
+            "nsrun", "--suite", "unit", "--", "sh", "-c", script, env={"NSRUN_LEAK_GATE": gate}
+        )
+
+    profile, upload = 'mkdir "$TMPDIR/chrome-$$"', 'touch "$TMPDIR/upload.$$"'
+    box.write(CONFIG, f"[defaults]\nhistory = {HISTORY}\nsettle-ms = 100\n")
+    for _ in range(3):
+        assert run(profile, upload, "sleep 30 &", gate="report").code == 0
+    assert statuses(box) == {"chrome-*": "open", "upload.*": "open"}
+    assert findings(box)["upload.*"]["runs"] == 3
+    assert findings(box, kind="processes")["sleep"]["runs"] == 3
+
+    paste(box, findings(box)["chrome-*"]["allow_command"] + " --reason 'the browser profile'")
+    paste(box, findings(box)["upload.*"]["decline_command"])
+    assert statuses(box) == {"chrome-*": "allowed", "upload.*": "declined"}
+
+    unfixed = run(profile, upload)
+    assert unfixed.code == 65
+    assert "1 unregistered direct child(ren): upload." in unfixed.err
+    for _ in range(3):
+        assert run(profile) == (0, "", "")
+    assert findings(box)["upload.*"]["stale"]
+    assert allow_lines(box) == {"chrome-*": "used"}
+
+    for _ in range(3):
+        assert run("true").code == 0
+    assert allow_lines(box) == {"chrome-*": "stale"}
+
+
+def test_shards_are_read_together_in_any_order(box):
+    shared = report(5, "upload-a8Kq2x", "upload-Zz91kQ")
+    box.write("a", shared + report(9, "upload-0pL3mm"))
+    box.write("b", report(1, "upload-qwerty") + shared)
+
+    found = findings(box, "a", "b")["upload-*"]
+    assert (found["count"], found["runs"]) == (4, 3)
+    assert (found["first_seen"][14:16], found["last_seen"][14:16]) == ("01", "09")
+    assert review(box, "a", "b")["skipped"]["duplicate"] == 1
+    assert findings(box, "b", "a") == {
+        "upload-*": {**found, "decline_command": found["decline_command"].replace(" a ", " b ")}
+    }
+
+
+def test_a_history_can_come_from_stdin_or_the_config_file(box):
+    write_history(box, report(1, "alpha"))
+    assert "alpha" in box.call("sh", "-c", f"cat {HISTORY} | nsrun review -").out
+    box.write(CONFIG, f"[defaults]\nhistory = {HISTORY}\n")
+    assert "alpha" in nsrun(box, "review").out
+
+
+def test_torn_and_later_lines_are_skipped_and_counted(box):
+    write_history(
+        box, report(1, "a"), report(2, "b")[:70] + "\n", report(3, schema=2), report(4, "a")
+    )
+    box.write("dead", report(5, "c")[:30])
+
+    assert findings(box, HISTORY, "dead").keys() == {"a"}
+    assert review(box, HISTORY, "dead")["skipped"] == {
+        "unreadable": 2,
+        "later_version": 1,
+        "duplicate": 0,
+    }
+    assert "skipped 1 line: torn" in nsrun(box, "review", HISTORY).out
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ([], "no history to review"),
+        (["absent"], "cannot read absent: No such file"),
+        (["."], "Is a directory"),
+        (["log"], "log is not a history"),
+    ],
+)
+def test_review_refuses_what_is_no_history(box, arguments, cause):
+    box.write("log", "ok 1\nok 2\n")
+    result = nsrun(box, "review", *arguments, code=64)
+    assert cause in result.err
+    assert result.out == ""
+
+
+@pytest.mark.parametrize(
+    "third, status",
+    [
+        ({}, "stale"),
+        ({"scanned": False}, "open"),
+        ({"file_count": 101}, "open"),
+        ({"reason": "timeout"}, "open"),
+        ({"reason": "exec-failed"}, "open"),
+    ],
+)
+def test_stale_takes_three_runs_that_would_have_shown_the_leak(box, third, status):
+    write_history(box, report(9, **third), report(1), report(5, "alpha"), report(6), report(7))
+    assert statuses(box) == {"alpha": status}
+
+
+def test_an_allow_line_is_judged_by_runs_that_had_it_and_a_gate(box):
+    box.write(CONFIG, "[suite unit]\n" + "".join(f"allow = {name}\n" for name in "abcdef"))
+    write_history(
+        box,
+        report(1, allow=["a", "b", "c", "removed"], matched=["a", "c", "e"]),
+        report(2, allow="abcd", scanned=False),
+        report(3, allow="abcf", reason="interrupted"),
+        *(report(minute, allow="abc", matched="a") for minute in (4, 5, 6)),
+    )
+    assert allow_lines(box) == {
+        "a": "used",
+        "b": "unused",
+        "c": "stale",
+        "d": "unknown",
+        "e": "unknown",
+        "f": "unknown",
+    }
+    assert re.search(r"unused +b +\(.*\.nsrun\.conf:3\)", nsrun(box, "review", HISTORY).out)
+
+
+def test_a_default_that_another_suite_needs_is_not_called_unused(box):
+    box.write(CONFIG, "[defaults]\nallow = a\nallow = b\n")
+    write_history(box, report(1, allow="ab"), report(2, suite="web", allow="ab", matched="a"))
+    assert allow_lines(box) == {"a": "shared", "b": "unused"}
+    assert allow_lines(box, "web") == {"a": "used", "b": "unused"}
+
+
+def test_usage_is_summed_up_and_what_is_unknown_is_said(box):
+    runs = [report(minute, scanned=False) for minute in range(1, 41)]
+    write_history(box, *runs, report(0, reason="refused"))
+
+    (suite,) = review(box)["suites"]
+    assert suite["usage"]["wall_s"] == {"runs": 40, "median": 20, "p95": 38, "max": 40}
+    assert suite["usage"]["memory_peak_bytes"] is None
+    assert suite["files"]["findings"] is None
+    text = nsrun(box, "review", HISTORY).out
+    assert "memory  not measured" in text
+    assert "leaked files: cannot tell" in text
+
+
+def test_a_long_list_is_cut_with_its_true_count(box):
+    names = ["".join(letters) for letters in itertools.product("ghijklmnopq", repeat=3)][:1100]
+    write_history(box, *(report(1, *names[at : at + 100]) for at in range(0, 1100, 100)))
+
+    files = review(box)["suites"][0]["files"]
+    assert (files["finding_count"], len(files["findings"])) == (1100, 1000)
+    assert "and 1050 more" in nsrun(box, "review", HISTORY).out
+
+
+def test_processes_are_grouped_by_program_or_script(box):
+    write_history(
+        box,
+        report(1, processes=[["redis-server *:6379"], ["python3", "-u", "/tmp/a/mock.py", "1"]]),
+        report(2, processes=[["/bin/redis-server", "1"], ["python3", "mock.py"], []]),
+    )
+    assert {name: found["runs"] for name, found in findings(box, kind="processes").items()} == {
+        "redis-server": 2,
+        "python3 mock.py": 2,
+        "(unknown)": 1,
+    }
+
+
+AWKWARD_NAMES = [
+    "-rf",
+    "*",
+    "$(touch planted)`touch planted`",
+    'it\'s "x" ; y, z',
+    " [a] ",
+    "a\n::error::b",
+    "\x1b[2Jx",
+    "##[error]x",
+    "\u202ex",
+    "caf\u00e9",
+    os.fsdecode(b"caf\xe9\xe9\xe9"),
+]
+
+
+@pytest.mark.parametrize("command, status", [("allow", "allowed"), ("decline", "declined")])
+def test_the_printed_commands_work_for_any_name(box, command, status):
+    history = "my shard's.jsonl"
+    box.write(history, report(1, *AWKWARD_NAMES))
+    assert not re.search(
+        r"[\x1b\u202e]|##\[|^\s*::", nsrun(box, "review", history).out, re.MULTILINE
+    )
+
+    commands = printed_commands(box, command, history)
+    assert len(commands) == len(AWKWARD_NAMES)
+    for printed in commands:
+        paste(box, printed)
+    write_history(box, read(box, history), report(2, "other"), name=history)
+
+    after = statuses(box, history)
+    assert after.pop("other") == "open"
+    assert list(after.values()) == [status] * len(AWKWARD_NAMES)
+    assert len(printed_commands(box, command, history)) == 1
+    assert not (box.work / "planted").exists()
+
+
+def test_the_printed_command_edits_the_config_file_that_was_named(box):
+    write_history(box, report(1, "alpha"))
+    box.write("ci.conf", "")
+    paste(box, *printed_commands(box, "allow", "--config", "ci.conf", HISTORY))
+    assert "allow = alpha" in read(box, "ci.conf")
+
+
+def test_allow_creates_the_file_at_the_root_of_the_repository(box):
+    box.mkdir(".git")
+    nsrun(box, "allow", "--suite", "unit", "a-*", "--reason", "old", cwd=box.mkdir("deep/er"))
+    assert re.fullmatch(r"\[suite unit]\nallow = a-\*  ; \d{4}-\d\d-\d\d: old\n", read(box, CONFIG))
+
+
+def test_a_repeated_allow_changes_nothing(box):
+    nsrun(box, "allow", "--suite", "unit", "a")
+    before = (box.work / CONFIG).stat().st_ino, read(box, CONFIG)
+    assert "already" in nsrun(box, "allow", "--suite", "unit", "a", "--reason", "new").err
+    assert ((box.work / CONFIG).stat().st_ino, read(box, CONFIG)) == before
+
+
+def test_allow_keeps_mode_and_owner(box):
+    path = box.write(CONFIG, "", mode=0o660)
+    owner = (box.user.pw_uid, box.user.pw_gid) if box.user.pw_uid else (1234, 1234)
+    os.chown(path, *owner)
+    nsrun(box, "allow", "--suite", "unit", "--config", CONFIG, "a")
+    after = path.stat()
+    assert (after.st_mode & 0o777, after.st_uid, after.st_gid) == (0o660, *owner)
+
+
+def test_allow_respects_a_read_only_file(boxes):
+    box = boxes(Mode("user"))
+    box.write(CONFIG, "", mode=0o444)
+    assert "Permission denied" in nsrun(box, "allow", "--suite", "unit", "a", code=64).err
+    assert read(box, CONFIG) == ""
+
+
+def call_at_once(box, locked, calls):
+    """Holds the lock until all have been started, so that they do meet."""
+    lock = os.open(box.work / locked, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    started = [box.spawn("nsrun", *call) for call in calls]
+    os.close(lock)
+    assert [box.finish(process).code for process in started] == [0] * len(started)
+
+
+def test_twenty_allows_at_once_lose_nothing(box):
+    call_at_once(box, ".", [["allow", "--suite", f"s{i % 2}", f"p{i}"] for i in range(20)])
+    sections = read(box, CONFIG).split("[suite s")[1:]
+    assert {text[0]: sorted(map(int, re.findall(r"= p(\d+)", text))) for text in sections} == {
+        "0": list(range(0, 20, 2)),
+        "1": list(range(1, 20, 2)),
+    }
+
+
+@pytest.mark.parametrize(
+    "disposition, status", [(signal.SIG_DFL, -signal.SIGXFSZ), (signal.SIG_IGN, 74)]
+)
+def test_a_write_that_ends_half_way_leaves_the_old_file(box, disposition, status):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, disposition)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    old = "; a comment\n" * 10_000
+    box.write(CONFIG, old)
+    nsrun(box, "allow", "--suite", "unit", "a", as_user=limit_file_size, code=status)
+    assert read(box, CONFIG) == old
+
+    nsrun(box, "allow", "--suite", "unit", "a")
+    assert read(box, CONFIG).startswith(old + "\n[suite unit]\n")
+    assert os.listdir(box.work) == [CONFIG]
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_planted_link_is_not_followed(box, exists):
+    target = box.work / "target"
+    if exists:
+        box.write(target, "")
+    for link in (CONFIG, HISTORY, ".nsrun-allow.tmp"):
+        (box.work / link).symlink_to(target)
+
+    assert "symbolic link" in nsrun(box, "allow", "--suite", "unit", "a", code=64).err
+    refusal = nsrun(
+        box, "decline", "--suite", "unit", "--no-config", "--history", HISTORY, "a", code=64
+    )
+    assert "symbolic link" in refusal.err
+    (box.work / CONFIG).unlink()
+    nsrun(box, "allow", "--suite", "unit", "a")
+    assert target.read_text() == "" if exists else not target.exists()
+
+
+def test_no_pattern_or_reason_adds_a_setting(box):
+    payload = "a\r\n[defaults]\nleak-gate = off"
+    assert "control character" in nsrun(box, "allow", "--suite", "unit", payload, code=64).err
+    nsrun(box, "allow", "--suite", "unit", "a", "--reason", payload)
+    assert len(read(box, CONFIG).splitlines()) == 2
+
+
+def test_allow_leaves_a_file_with_a_mistake_alone(box):
+    box.write(CONFIG, "[suite unit\n")
+    assert ".nsrun.conf:1: " in nsrun(box, "allow", "--suite", "unit", "a", code=64).err
+    assert read(box, CONFIG) == "[suite unit\n"
+
+
+def test_a_decision_is_one_line_for_one_suite_however_often_it_is_made(box):
+    old = report(1, "a-1", "a-2") + report(2, "a-3", suite="web") + report(3)[:40]
+    write_history(box, old)
+    call = ["decline", "--suite", "unit", "--history", HISTORY, "a-*", "--reason", "bug\n12"]
+    call_at_once(box, HISTORY, [call] * 10)
+
+    assert read(box, HISTORY).startswith(old + "\n")
+    decision = json.loads(read(box, HISTORY)[len(old) :])
+    decided = decision.pop("decided")
+    assert decision == {
+        "schema": 1,
+        "decision": "decline",
+        "suite": "unit",
+        "pattern": "a-*",
+        "reason": "bug\n12",
+    }
+    (found,) = findings(box, "--suite", "unit", HISTORY).values()
+    assert found["declined"] == {"pattern": "a-*", "decided": decided, "reason": "bug\n12"}
+    assert list(statuses(box, "--suite", "web", HISTORY).values()) == ["open"]
+
+
+def test_a_decision_on_some_names_leaves_the_finding_open(box):
+    write_history(box, report(1, *(f"job-{number}" for number in range(100, 130))))
+    nsrun(box, "decline", "--suite", "unit", "--history", HISTORY, "job-10?")
+    assert statuses(box) == {"job-*": "open"}
+
+
+def test_decline_refuses_a_file_that_is_no_history(box):
+    box.write(CONFIG, "[defaults]\n")
+    assert "--history is missing" in nsrun(box, "decline", "--suite", "unit", "a", code=64).err
+    result = nsrun(box, "decline", "--suite", "unit", "--history", CONFIG, "a", code=64)
+    assert "is not a history" in result.err
+    assert read(box, CONFIG) == "[defaults]\n"
