@@ -23,7 +23,7 @@ static const char *skip_value(const char *at, const char *end) {
 
 static bool is_among(const char *key, size_t length, const char *const *keys, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (keys[i][0] == key[0] && strncmp(keys[i], key, length) == 0 && !keys[i][length])
+        if (keys[i][0] == key[0] && strlen(keys[i]) == length && memcmp(keys[i], key, length) == 0)
             return true;
     return false;
 }

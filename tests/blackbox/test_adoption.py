@@ -225,13 +225,16 @@ def test_usage_is_summed_up_and_what_is_unknown_is_said(box):
     assert "leaked files: cannot tell" in text
 
 
-def test_a_long_list_is_cut_with_its_true_count(box):
-    names = ["".join(letters) for letters in itertools.product("ghijklmnopq", repeat=3)][:1100]
-    write_history(box, *(report(1, *names[at : at + 100]) for at in range(0, 1100, 100)))
+def test_names_that_do_not_fold_are_cut_off_with_their_true_count(box):
+    names = ["".join(letters) for letters in itertools.product("ghijklmnopq", repeat=5)]
+    write_history(box, *(report(1, *names[at : at + 100]) for at in range(0, 100_200, 100)))
 
     files = review(box)["suites"][0]["files"]
-    assert (files["finding_count"], len(files["findings"])) == (1100, 1000)
-    assert "and 1050 more" in nsrun(box, "review", HISTORY).out
+    assert (files["finding_count"], files["ungrouped"]) == (100_000, 200)
+    assert len(files["findings"]) == 1000
+    text = nsrun(box, "review", HISTORY).out
+    assert "and 99950 more" in text
+    assert "200 leaks left out" in text
 
 
 def test_processes_are_grouped_by_program_or_script(box):

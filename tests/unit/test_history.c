@@ -57,6 +57,14 @@ START_TEST(a_line_torn_anywhere_is_unreadable) {
 }
 END_TEST
 
+/* A power cut leaves blocks of them. */
+START_TEST(zero_bytes_spoil_only_their_line) {
+    static const char file[] = HEAD ", \"id\0\0\0\0\0\0\0\0\": 1\0\0\n\0\0\0\n" RUN;
+    AUTO_FREE char *result = kinds(file, sizeof file - 1);
+    ck_assert_str_eq(result, "xxr");
+}
+END_TEST
+
 START_TEST(an_overlong_line_is_skipped) {
     AUTO_FREE char *file = string_format("%*s%s\n%s\n%*s", (int)HISTORY_LINE_MAX * 2, "", RUN, RUN,
                                          (int)HISTORY_LINE_MAX * 2, "");
@@ -79,5 +87,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, trimming_keeps_the_named_members_at_any_depth);
     tcase_add_loop_test(tests, each_line_is_one_record, 0, COUNT_OF(files));
     tcase_add_test(tests, a_line_torn_anywhere_is_unreadable);
+    tcase_add_test(tests, zero_bytes_spoil_only_their_line);
     tcase_add_test(tests, an_overlong_line_is_skipped);
 }
