@@ -1,1 +1,2 @@
 # Programs that the black-box tests run.
+executable('restrict', 'restrict.c')
