@@ -55,4 +55,7 @@ core = declare_dependency(
 )
 nsrun = executable('nsrun', 'src/main.c', dependencies: core, install: true)
 
-subdir('tests')
+paths = {'BINDIR': get_option('prefix') / get_option('bindir')}
+foreach directory : ['data', 'man', 'units', 'tests']
+  subdir(directory)
+endforeach

@@ -71,15 +71,13 @@ static void scan(Run *run, FileIds *held) {
 
 static void keep_if_failed(Run *run) {
     Outcome *outcome = run->outcome;
-    AUTO_FREE char *name = string_format("nsrun-%s", outcome->id);
-    FileId unused;
 
     if (verdict_reach(run->options, outcome).exit_code == 0 && outcome->files.count == 0 &&
         outcome->leftovers.count == 0)
         return;
-    if (file_id_at(run->keep, name, &unused) == -ENOENT)
-        (void)keep_scratch(run_scratch(run), run->keep, name, &outcome->keep_failure);
-    if (file_id_at(run->keep, name, &unused) == 0) {
+    AUTO_FREE char *name =
+        keep_scratch(run_scratch(run), run->keep, outcome->id, &outcome->keep_failure);
+    if (name) {
         AUTO_FREE char *path = path_join(run->options->keep, name);
         format_into(outcome->kept, sizeof outcome->kept, "%s", path);
     }

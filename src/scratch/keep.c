@@ -92,21 +92,37 @@ static int copy_entry(const WalkEntry *entry, void *context) {
     return r < 0 ? WALK_SKIP : 0;
 }
 
-int keep_scratch(int scratch, int parent, const char *name, Error *error) {
-    AUTO_FREE char *partial = string_format(".%s.partial", name);
+/* RENAME_NOREPLACE is not on every file system; rename replaces only an empty directory. */
+static char *publish_copy(int parent, const char *partial, const char *run_id, Error *error) {
+    char *name = string_format("nsrun-%s", run_id);
+    FileId unused;
+
+    for (unsigned attempt = 2; file_id_at(parent, name, &unused) == 0; attempt++) {
+        release_memory(&name);
+        name = string_format("nsrun-%s.%u", run_id, attempt);
+    }
+    if (renameat(parent, partial, parent, name) < 0) {
+        error_set(error, "cannot rename %s: %m", partial);
+        release_memory(&name);
+    }
+    return name;
+}
+
+char *keep_scratch(int scratch, int parent, const char *run_id, Error *error) {
+    AUTO_FREE char *partial = string_format(".nsrun-%s.partial", run_id);
     AUTO_TEXT Text left = {0};
 
     /* It exists if the authority died while copying. */
-    if (mkdirat(parent, partial, 0700) < 0 && errno != EEXIST)
-        return FAIL(error, errno, "cannot create %s: %m", partial);
+    if (mkdirat(parent, partial, 0700) < 0 && errno != EEXIST) {
+        error_set(error, "cannot create %s: %m", partial);
+        return NULL;
+    }
     Copy copy = {.target = dir_open_at(parent, partial), .error = error};
     int r = copy.target < 0 ? copy.target : walk_remove_contents(copy.target, "", &left);
     if (r == 0)
         r = walk_tree(scratch, copy_entry, &copy);
     release_fd(&copy.target);
-
-    /* rename replaces nothing but an empty directory, and RENAME_NOREPLACE is not everywhere. */
-    if (renameat(parent, partial, parent, name) < 0)
-        return FAIL(error, errno, "cannot rename %s: %m", partial);
-    return r < 0 ? FAIL(error, r, "cannot copy the scratch: %m") : copy.failure;
+    if (r < 0)
+        (void)FAIL(error, r, "cannot copy the scratch: %m");
+    return publish_copy(parent, partial, run_id, error);
 }

@@ -10,13 +10,14 @@ those marked `guest` or `anywhere`. What belongs to the other place is deselecte
 """
 
 import contextlib
+import glob
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, Box, Mode
+from harness import BUILD, Box, Mode, read_or_empty
 
 CONTAINMENTS = {
     "host": ["cgroup", "subreaper"],
@@ -24,6 +25,12 @@ CONTAINMENTS = {
     "guest-all": ["scope", "cgroup", "subreaper"],
 }
 USERS = ["root", "user"]
+CONDITIONS = {
+    "extended": os.environ.get("NSRUN_TEST_ALL"),
+    "trixie": "=trixie" in read_or_empty("/etc/os-release"),
+    "packaged": glob.glob("/job/files/nsrun_*.deb"),
+}
+UNMET = {mark for mark, met in CONDITIONS.items() if not met}
 
 
 def pytest_addoption(parser):
@@ -34,6 +41,9 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "guest: needs a real systemd or cgroup controllers")
     config.addinivalue_line("markers", "anywhere: runs on the host and in the guest")
     config.addinivalue_line("markers", "host: not in the guest, although it takes `matrix`")
+    config.addinivalue_line("markers", "extended: only with NSRUN_TEST_ALL set")
+    config.addinivalue_line("markers", "trixie: only in that guest")
+    config.addinivalue_line("markers", "packaged: only in a guest that was given the .deb")
     config.addinivalue_line("markers", "slow: left out of the sanitizer run")
 
 
@@ -52,6 +62,8 @@ def pytest_generate_tests(metafunc):
 
 def belongs(item, place):
     marks = {mark.name for mark in item.iter_markers()}
+    if marks & UNMET:
+        return False
     if place == "host":
         return "guest" not in marks
     return "host" not in marks and bool(

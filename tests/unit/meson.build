@@ -6,7 +6,9 @@ foreach name : [
   'fold',
   'history',
   'map',
+  'property',
   'quantity',
+  'verdict',
 ]
   test(name, executable('test_' + name, 'test_@0@.c'.format(name), 'unit.c',
                         c_args: '-Wno-conversion', dependencies: [core, check]))

@@ -1,0 +1,133 @@
+nsrun-report(5)
+
+# NAME
+
+nsrun-report - the JSON that nsrun writes
+
+# DESCRIPTION
+
+*--report*, *--report-fd* and *--history* of *nsrun*(1) write one object on one
+line of ASCII. Later releases may add keys, and keep those below. What was not
+measured is null, never 0.
+
+Bytes in a name or an argument that are not UTF-8 become U+FFFD. The key then has
+a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
+
+# THE REPORT
+
+*schema*
+	1.
+
+*id*, *suite*, *command*
+	The run's six characters, its label, and the payload's arguments.
+
+*started*
+	The time in UTC, as 2026-01-02T03:04:05Z.
+
+*exit_code*
+	nsrun's exit status; 128 plus the number of a signal that it died by, and 137 if it was
+	killed outright.
+
+*reason*
+	What ended the run: *exit*, *signal* (one killed the payload), *timeout*,
+	*sentinel* (*--until*), *oom*, *interrupted*, *supervisor-died*,
+	*authority-died*, *exec-failed* or *refused*.
+
+*refusal*
+	The cause and remedy of a refusal while arming, or null.
+
+*payload*
+	*exit_code* and *signal*, a number. One is null; both are if it never ran.
+
+*containment*, *scratch*, *unit*
+	What the run had, or null.
+
+*fallbacks*
+	What it did not get, each as *wanted* and *why*. *wanted* is a containment,
+	*tmpfs* or *landlock-abi-3*.
+
+*arm*, *ack*
+	Each marker's *token*, or null if that marker was not written.
+
+*cleanup_proven*
+	Whether every process is dead, and the cgroup and run root are removed. A
+	scope holds the process that writes the report, so it goes just after; should
+	it not, nsrun says so and exits 78.
+
+*problems*
+	A sentence for each thing that makes a passing run exit 78.
+
+*gates*
+	*leak* and *process*, each enforce, report or off; and *allow*, the patterns
+	that the run was given.
+
+*leaks*
+	*file_count* and *process_count*, which are null if that gate did not look;
+	and *files* and *processes*, which list at most 100 each.
+
+*allowed*
+	Each *pattern* that covered a name, with its *count*. Prefixes and presets
+	are among them.
+
+*usage*
+	Of the whole tree, daemons included: *wall_s*, *cpu_s*, *memory_peak_bytes*,
+	*pids_peak* and *oom_kills*. The last three need a cgroup with controllers;
+	the peaks also need Linux 5.19 and 6.1. Memory includes tmpfs files and the
+	page cache.
+
+*timeout_tree*
+	Null, or the first 100 processes at the timeout, each before its children:
+	*pid*, *command*, *depth*, *state* (a letter of *proc*(5)) and *waits_in* (a
+	kernel function, or null).
+
+*kept*
+	The directory that *--keep* made, or null.
+
+## A leaked file
+
+*name*
+	Within its area.
+
+*area*
+	*tmpdir*; *root*, beside it in the run root; *beneath-mount*, written into it
+	from outside the run; or the private *tmp*, *var-tmp*, *shm*, *mqueue* or
+	*sysv*.
+
+*type*
+	*file*, *directory*, *symlink*, *fifo*, *socket*, *device*, *shared-memory*,
+	*semaphore-set*, *message-queue* or *unknown*.
+
+*bytes*
+	For a directory, the sum of all in it. Sizing stops after 20,000 entries in a
+	run, and gives null from there on.
+
+*created_s*
+	Seconds since the run began. Null where the file system keeps no birth time,
+	as a tmpfs before Linux 5.18.
+
+*left_by_kill*
+	True if a process had it open or mapped when nsrun sent KILL, and so had no
+	chance to remove it. False if nsrun sent no KILL. Null otherwise. It is a
+	leak either way.
+
+## A leaked process
+
+*pid*, *command*
+	The command line is cut at 511 bytes.
+
+*ended_by*
+	*TERM*, *KILL*, or null if it outlived both.
+
+# PS AND GC
+
+With *--json* both print *schema*, 1, and *runs*, a list.
+
+For *ps*, a run has *id*, *suite*, *state* (live, dead or doubtful), *pid*,
+*started*, *containment*, *scratch*, *unit* and *root*.
+
+For *gc*, it has *id*, *suite*, *result* (removed, unproven, would-remove, live
+or doubtful), *killed*, *root* and *detail*.
+
+# SEE ALSO
+
+*nsrun*(1), *nsrun.conf*(5)

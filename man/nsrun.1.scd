@@ -1,0 +1,384 @@
+nsrun(1)
+
+# NAME
+
+nsrun - run a test suite so that no process or temporary file outlives it
+
+# SYNOPSIS
+
+*nsrun* *--suite* _LABEL_ [_OPTION_...] *--* _COMMAND_ [_ARG_...]
+
+*nsrun* *doctor*|*ps*|*stop*|*gc*|*review*|*allow*|*decline* [_OPTION_...]
+
+# DESCRIPTION
+
+nsrun runs _COMMAND_, the _payload_, in a transient systemd scope and a private
+mount namespace with a tmpfs as its *TMPDIR*. When the payload ends, nsrun ends
+every process that it left, names every file that it left, and removes both. A
+passing suite that leaked a file fails. A clean run prints nothing.
+
+The cleanup belongs to a second process, the _authority_, which checks and
+acknowledges the run before the payload starts. So it also happens when nsrun is
+killed with SIGKILL. Where a host has no systemd, cgroups or namespaces, nsrun
+uses what there is and keeps the same promises.
+
+The payload has the arguments, user, working directory, umask, descriptors,
+ignored signals and terminal that it would have without nsrun, except that:
+
+- in a user namespace, which an unprivileged tmpfs needs, other users' ids are
+  hidden and setuid programs such as sudo do not work;
+- the scratch is for the caller's uid alone;
+- processes outside the run cannot see a tmpfs;
+- *--until* makes stdout and stderr pipes.
+
+# OPTIONS
+
+Every option of a run but *--suite* has three spellings: *--drain-ms 500*,
+*NSRUN_DRAIN_MS=500*, and *drain-ms = 500* in the file of *nsrun.conf*(5). A flag
+beats a variable, which beats the suite's section, which beats *[defaults]*.
+Repeatable options add up, and the variable of one holds one value. Switches take
+0 or 1. An empty variable is unset. An option marked (L) is also read from
+*LISA_SCRATCH_DRAIN_MS* and its like when its own variable is unset.
+
+A _DUR_ is 500ms, 90, 90s, 1.5m or 2h. A _SIZE_ is 512M, 512m, 2GiB or 2GB, all in
+powers of 1024.
+
+## The run
+
+*--suite* _LABEL_
+	The suite's name in messages, reports and the scope: 1 to 64 of
+	A-Za-z0-9.\_-
+
+*--base* _DIR_ (L)
+	Where the run root, _DIR_/nsrun.XXXXXX, goes. The default is *TMPDIR*, else
+	/tmp. A symbolic link is refused here, but resolved in *TMPDIR*. Keep it
+	short, for socket paths end at 107 bytes, and on a local file system.
+
+*--containment* auto|scope|cgroup|subreaper
+	What holds the processes. *scope* is nsrun-_LABEL_-_ID_.scope under the
+	user's manager, or the system's for root. *cgroup* is a child of the
+	caller's own cgroup. *subreaper* needs no cgroup: orphans come to nsrun,
+	which kills until none is left. *auto* takes the first that can give all that
+	was asked for, but tries *cgroup* first when the run is nested or the
+	caller's unit is delegated. One that is named never falls back.
+
+*--scratch* auto|tmpfs|dir
+	*tmpfs* needs a mount namespace. *dir* is a plain directory: the fallback,
+	and the choice for suites that need sudo, O_DIRECT or much space, or that
+	hand temporary paths to an outside process such as Docker.
+
+*--settle-ms* _N_
+	How long leftover processes may take to exit by themselves. Default: 250.
+
+*--drain-ms* _N_ (L)
+	The time from TERM to KILL. Default: 5000.
+
+*--arm-timeout-ms* _N_ (L)
+	How long everything before the payload's start may take. Default: 15000.
+
+*--gate-timeout-ms* _N_ (L)
+	How long the process that becomes the payload waits for the authority's
+	word. Default: 300000.
+
+*--inherit-stdin* 0|1 (L)
+	0 gives the payload /dev/null.
+
+*--allow-nested*
+	Run although *NSRUN_TOKEN* is set. The inner run lives and dies inside the
+	outer one, and never takes a scope.
+
+*--config* _FILE_, *--no-config*
+	Use this config file, or none. See *nsrun.conf*(5).
+
+*--help*, *--version*
+	Print that, and exit.
+
+## Leaks
+
+Every direct child of the scratch is a leak, whatever its name or type, unless a
+pattern covers it. So is anything in the run root beside nsrun's own files. The
+report starts with a line of this form, with names sorted by byte and cut after
+twenty:
+
+```
+nsrun: scratch leak in suite 'unit': 2 unregistered direct child(ren): a b
+```
+
+*--leak-gate* enforce|report|off (L)
+	Whether a leaked file fails the run, is only reported, or is not looked for.
+	Default: enforce.
+
+*--process-gate* enforce|report|off
+	The same for a leaked process, which is ended in any case. Default: report.
+
+*--allow* _GLOB_
+	Names that are removed without a report, as a pattern of *fnmatch*(3).
+	Repeatable.
+
+*--registered-prefixes* _A_,_B_ (L)
+	The same by prefix. An empty item matches nothing. Default: lisa-
+
+*--no-presets*
+	Drop the built-in patterns: pytest-of-\*, node-compile-cache, hsperfdata\_\*,
+	tmux-_UID_ and .X11-unix.
+
+## Limits
+
+A limit that the host cannot enforce is a refusal. One that was hit is explained
+in a line that names the option.
+
+*--timeout* _DUR_
+	Tear down and exit 124, printing the process tree as it was at that moment.
+	Time spent suspended by Ctrl-Z does not count. 0 is no limit.
+
+*--memory* _SIZE_
+	For the payload, its tmpfs files and its display. Swap does not extend it.
+	Going over it kills the whole payload.
+
+*--pids* _N_
+	Processes and threads.
+
+*--cpus* _N_
+	CPU time, in cores, from 0.01.
+
+*--tmp-size* _SIZE_, *--tmp-inodes* _N_
+	For the tmpfs, and for each private area apart. The kernel's default size is
+	half the memory.
+
+*--rlimit* _NAME_=_VALUE_
+	Sets a limit of *setrlimit*(2): as, core, cpu, data, fsize, locks, memlock,
+	msgqueue, nice, nofile, nproc, rtprio, rttime, sigpending or stack. _VALUE_
+	is a number, a _SIZE_ or _DUR_ where that fits, *unlimited*, or
+	_SOFT_:_HARD_. Repeatable.
+
+*--slice* _NAME_
+	The slice of the scope.
+
+*--property* _K_=_V_
+	A setting of the scope, as *systemd-run*(1) spells it. Repeatable. Known are
+	MemoryMin, MemoryLow, MemoryHigh, MemoryMax, MemorySwapMax, MemoryZSwapMax,
+	TasksMax, CPUWeight, CPUQuota, CPUQuotaPeriodSec, AllowedCPUs,
+	AllowedMemoryNodes, IOWeight, IOReadBandwidthMax, IOWriteBandwidthMax,
+	IOReadIOPSMax, IOWriteIOPSMax, CPUAccounting, MemoryAccounting,
+	TasksAccounting, IOAccounting, IPAccounting, RuntimeMaxSec, TimeoutStopSec
+	and Description. They cover the authority too.
+
+## Reports
+
+An output that cannot be opened is a refusal. The variables that name outputs
+are not handed to the payload. Under *GITHUB_ACTIONS=true*, leaks, timeouts and
+OOM kills are also written to stderr as annotations.
+
+*--report* _FILE_, *--report-fd* _N_
+	One JSON object; see *nsrun-report*(5). It is written for refusals too, and
+	after nsrun was killed. _FILE_ is replaced whole; a link there is replaced,
+	not followed.
+
+*--history* _FILE_
+	Appends the report as one line. Parallel runs may share the file.
+
+*--junit* _FILE_
+	The verdict and the two gates as three JUnit test cases.
+
+*--keep* _DIR_
+	After a failure or a leak, copy the scratch to _DIR_/nsrun-_ID_. Links are
+	copied as links; FIFOs, sockets, devices and private areas are left out.
+
+*--trace* _FILE_ (L)
+	Appends lines of the form _EPOCH_ _ROLE_ _EVENT_ [_k_=_v_...]. The events
+	are arm-begin, group-reported, arm-written, ack, arm-acked, gate-open,
+	payload-exec, payload-exit, reap-begin and reap-end; a refusal is
+	arm-refused.
+
+*--verbose*
+	Say where each setting came from, what was chosen, what was passed over and
+	why, and what the run used.
+
+## Isolation
+
+All of this is off unless asked for, because each part breaks some real suite.
+It contains accidents. It is no boundary against hostile code.
+
+*--private* _LIST_
+	Any of *tmp* (/tmp and /var/tmp), *shm* (/dev/shm), *ipc* (System V objects
+	and message queues), *pid* (with an init and its own /proc) and *net*
+	(loopback only). The leak gate covers each area. A System V object is named
+	by its key, as in sysv-shm-0000abcd. With *pid*, no process survives even if
+	all of nsrun is killed at once.
+
+*--isolate*
+	The same as *--private tmp,shm,ipc,pid*.
+
+*--bind* _PATH_
+	Keep a path visible inside a private area. Repeatable. The working
+	directory, the command, the paths of the options below, and what
+	*SSH_AUTH_SOCK*, *DISPLAY*, *XAUTHORITY* and *MAKEFLAGS* name stay visible
+	unasked. None of them can be a private area itself.
+
+*--confine*
+	With Landlock, let the payload write only beneath the working directory, the
+	scratch, the runtime directory and private areas, and to /dev/null, zero,
+	full, random, urandom and terminals. It can read those, the command, git's
+	per-user settings, and /usr, /bin, /sbin, /lib\*, /etc, /opt, /proc, /sys,
+	/snap, /nix/store, /gnu/store and /var/cache/fontconfig. A toolchain in
+	*HOME* needs *--read*; for Rust, *--read ~/.cargo --read ~/.rustup*. POSIX
+	semaphores need *--private shm*.
+
+	Landlock cannot take a right away beneath a path that has it, so a base
+	beneath the working directory is not protected. It does not stop chmod or
+	connecting to a socket. Before Linux 6.2 it cannot stop *truncate*(2), and
+	before 5.19 it fails every rename between directories; nsrun says so on
+	each such run.
+
+*--write* _PATH_, *--read* _PATH_, *--socket-root* _DIR_
+	Imply *--confine*, and widen it. A socket root only allows binding Unix
+	sockets. Repeatable.
+
+*--never-write* _PATH_
+	Mount it read-only, even beneath a writable path. Repeatable. A confined run
+	that has a mount namespace gets this for its config file unasked.
+
+*--clear-env*
+	Hand on only *PATH*, *HOME*, *USER*, *LOGNAME*, *TERM*, *TZ*, the locale, and
+	the variables that nsrun sets.
+
+*--keep-env* _NAME_, *--env* _K_=_V_
+	Hand on, or set, one more. Repeatable. nsrun never prints or stores the value.
+
+*--runtime-dir*
+	A private *XDG_RUNTIME_DIR*, which is removed without a leak report.
+
+*--display* none|auto|xvfb
+	Start an Xvfb for the run; with *auto*, only if neither *DISPLAY* nor
+	*WAYLAND_DISPLAY* is set. It has a cookie, listens on an abstract socket
+	alone, and is no leak. If it dies, the run ends with 70 and the tail of its
+	log. Implies *--runtime-dir* if there is none to hand on.
+
+*--until* _TEXT_
+	Pass, and tear down, once _TEXT_ appears on stdout or stderr. The leak gate
+	still applies. A payload that exits 0 without it fails with 1.
+
+*--pin-sha256* _HEX_
+	Copy the command to sealed memory, check the copy's hash, and execute it. A
+	script sees itself as /dev/fd/_N_, and its interpreter is not pinned.
+
+# COMMANDS
+
+*doctor* [*--json*] [*--strict*] [*--containment* _C_] [*--scratch* _S_] [*--base* _DIR_]
+	Say what a run gets on this host and how to get more, then check each promise
+	with real processes. Exits 1 if a case fails or its probe is broken, and with
+	*--strict* also if one could not be measured. It reads no setting from the
+	environment or a config file.
+
+*ps* [*--json*] [*--suite* _LABEL_] [*--base* _DIR_]
+	List your runs under the base. A run is *live* while one of its nsrun
+	processes locks its root, else *dead*, or *doubtful* without a sound marker.
+
+*stop* [*--base* _DIR_] _ID_... | *--suite* _LABEL_
+	End live runs as TERM would, and wait for that. Exits 1 if one was not found
+	or could not be ended.
+
+*gc* [*--dry-run*] [*--json*] [*--base* _DIR_] [*--drain-ms* _N_]
+	Finish the teardown of your runs whose nsrun processes were all killed at
+	once. It kills only in a cgroup that was made for that root, and leaves
+	alone what is live, foreign or doubtful. Exits 78 if a cleanup is unproven,
+	as it is for a run that had no cgroup.
+
+*review* [*--json*] [*--suite* _LABEL_] _HISTORY_...
+	Show, for each suite, what leaks again and again, which *allow* lines never
+	matched, and what time and memory it takes.
+
+*allow* *--suite* _LABEL_ [*--reason* _TEXT_] _GLOB_
+	Add a pattern to that suite's section of the config file.
+
+*decline* *--suite* _LABEL_ *--history* _FILE_ [*--reason* _TEXT_] _GLOB_
+	Record that a leak is a bug to fix, so that *review* proposes it no more.
+
+# SIGNALS
+
+Without a terminal, the payload is in a new process group, which it does not
+lead. At a terminal it stays in the caller's.
+
+TERM, INT, HUP and QUIT are relayed to that new group, or else to the payload.
+The first starts the run's only drain budget: all that is left gets TERM when the
+payload exits or at half of *--drain-ms*, and KILL at its end. nsrun then dies by
+that signal. USR1, USR2 and WINCH are passed to the payload. The same signal
+twice within 50 ms counts once. A signal that is ignored when nsrun starts stays
+ignored.
+
+Keys typed at the terminal reach the payload once and start no timer, so a
+debugger survives Ctrl-C.
+
+# SYSTEMD
+
+*systemctl* [*--user*] *status 'nsrun-\*'* shows the runs that have a scope, and
+*stop* ends one as TERM would. A scope is a sibling of the caller's unit: it is
+not under that unit's limits. In a unit with *Delegate=yes* the run stays in that
+unit, and can set limits if nsrun is alone there.
+
+With *--timeout*, the scope's *RuntimeMaxSec* is a backstop: the timeout, the
+arm and drain budgets and one minute, and at a terminal one day more.
+
+These units are installed for the system and the user manager:
+
+*nsrun@*_LABEL_*.service*
+	Runs a suite from /etc/nsrun/_LABEL_.env, or for a user from
+	~/.config/nsrun/_LABEL_.env. That file sets *COMMAND*, a shell command; and
+	may set *DIRECTORY*, which defaults to the home directory, and any *NSRUN\_*
+	variable:
+
+```
+COMMAND=make check
+DIRECTORY=/srv/project
+NSRUN_TIMEOUT=1h
+```
+
+*nsrun.slice*
+	Holds those services, and runs with *--slice nsrun.slice*.
+
+*nsrun-gc.timer*, *nsrun-gc.service*
+	Run *nsrun gc* every hour, once enabled.
+
+# ENVIRONMENT
+
+The payload gets *TMPDIR*, *TMP* and *TEMP*, all _ROOT_/tmp; *NSRUN_SUITE*,
+*NSRUN_TOKEN* (64 hex digits) and *NSRUN_ROOT*, also as *LISA_SCRATCH_SUITE*,
+*LISA_SCRATCH_TOKEN* and *LISA_SCRATCH_ROOT*; and *NSRUN_CONTAINMENT_USED* and *NSRUN_SCRATCH_USED*.
+
+*NSRUN_AUTHORITY_REFUSE=1* (L) makes the authority decline, so that a pipeline can
+test its handling of a refusal.
+
+# EXIT STATUS
+
+The first that applies wins.
+
+*64*
+	Bad usage or configuration, or nesting without *--allow-nested*.
+
+*70*
+	Refused: the payload did not run, or its display died.
+
+Death by a signal
+	nsrun was sent TERM, INT, HUP or QUIT, or the payload died of Ctrl-C. There is
+	no core dump.
+
+*124*
+	*--timeout*.
+
+*78*
+	The authority died.
+
+*126*, *127*, or the payload's
+	The command cannot be executed, was not found, or failed; 128 plus the
+	number of a signal that killed it.
+
+*78*
+	The payload passed, but the run root was tampered with, cleanup could not be
+	proven, or a report could not be written.
+
+*65*
+	The payload passed and leaked.
+
+# SEE ALSO
+
+*nsrun.conf*(5), *nsrun-report*(5), *systemd-run*(1), *bwrap*(1), *timeout*(1)

@@ -1,0 +1,182 @@
+"""--confine and its relatives, and the payload's variables."""
+
+import ctypes
+import os
+import subprocess
+
+import pytest
+
+ABI = ctypes.CDLL(None).syscall(444, None, 0, 1)
+BIND = "import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1])"
+
+
+@pytest.fixture
+def outside(box):
+    if ABI < 1:
+        pytest.skip("this kernel has no Landlock")
+    directory = box.mkdir(box.dir / "outside")
+    box.write(directory / "file", "secret")
+    return directory
+
+
+def admitted(box, script, *options):
+    """Whether the script works when confined. It must work when not."""
+    assert box.run("--leak-gate=off", sh=f"set -e; {script}").code == 0, "the control failed"
+    result = box.run("--leak-gate=off", *options, sh=f"set -e; {script}")
+    assert result.code not in (64, 70), result.err
+    return result.code == 0
+
+
+@pytest.mark.parametrize(
+    "script, options, expected",
+    [
+        ("echo >new; mkdir -p d; echo >d/tmp; mv d/tmp new", [], True),
+        ("echo >$TMPDIR/a; mv $TMPDIR/a b; echo >/dev/null; head -c1 /dev/urandom", [], True),
+        ("echo >>../outside/file", [], False),
+        ("cat ../outside/file", [], False),
+        ("ls /tmp", [], False),
+        ("ls /var/tmp", [], False),
+        ("ls $HOME", [], False),
+        ("echo >$NSRUN_ROOT/x", [], False),
+        ("echo >/tmp/$TEST_BOX; rm /tmp/$TEST_BOX", ["--private=tmp"], True),
+        ("echo >/dev/shm/$TEST_BOX; rm /dev/shm/$TEST_BOX", [], False),
+        ("echo >/dev/shm/$TEST_BOX; rm /dev/shm/$TEST_BOX", ["--isolate"], True),
+        ("cat ../outside/file", ["--read=../outside/file"], True),
+        ("echo >>../outside/file", ["--read=../outside"], False),
+        ("echo >../outside/t; mv ../outside/t ../outside/file", ["--write=../outside"], True),
+        ("echo >>../outside/file", ["--write=../outside", "--isolate"], True),
+        ("echo >../outside/new", ["--socket-root=../outside"], False),
+        ("echo >$XDG_RUNTIME_DIR/$TEST_BOX", ["--runtime-dir"], True),
+    ],
+)
+def test_the_policy(box, outside, script, options, expected):
+    box.env["XDG_RUNTIME_DIR"] = outside
+    assert admitted(box, script, "--confine", *options) == expected
+
+
+@pytest.mark.anywhere
+def test_what_the_kernel_cannot_enforce_is_said(box):
+    victim = box.write(box.dir / "victim", "data")
+    result = box.run("--confine", cmd=["perl", "-e", f"truncate '{victim}', 0"])
+    if ABI < 1:
+        assert result.code == 70 and "Landlock is not available" in result.err
+    else:
+        assert (victim.read_text() == "") == ("cannot stop truncate" in result.err) == (ABI < 3)
+
+
+@pytest.mark.parametrize("network", [[], ["--private=net"]])
+def test_socket_roots(box, outside, network):
+    def binds(path):
+        options = "--socket-root", outside, *network
+        box.run(*options, cmd=["/usr/bin/python3", "-c", BIND, path])
+        return path.is_socket()
+
+    assert binds(outside / "socket") and not binds(box.dir / "socket")
+
+
+def test_a_siblings_scratch_cannot_be_read(box, outside):
+    script = "echo secret >$TMPDIR/lisa-x; echo $TMPDIR/lisa-x >up; cat"
+    sibling = box.start("--scratch", "dir", sh=script, stdin=subprocess.PIPE)
+    assert not admitted(box, f"cat {box.line('up')}", "--confine")
+    assert box.finish(sibling).code == 0
+
+
+def test_a_redirected_stream_can_be_opened_anew(box, outside):
+    command = box.command("--confine", sh="echo out >/dev/stdout")
+    assert box.call("sh", "-c", '"$@" >../outside/log', "sh", *command).code == 0
+    assert (outside / "log").read_text() == "out\n"
+
+
+def test_a_failure_recalls_what_was_writable(box, outside):
+    result = box.run("--write", outside, sh="exit 1")
+    assert f"could write only beneath the working directory, TMPDIR, {outside};" in result.err
+
+
+def test_confinement_works_in_a_default_container(box, outside):
+    command = box.command("--confine", sh="echo >ok; cat ../outside/file")
+    result = box.call("restrict", "container", "--", *command)
+    assert (result.code, result.out) == (1, "") and (box.work / "ok").exists()
+
+
+@pytest.mark.parametrize("path, inside", [("d", "d/file"), ("d/file", "d/file"), (".", "d/file")])
+def test_never_write(box, path, inside):
+    box.mkdir("d")
+    box.write(inside, "kept")
+    script = f"echo >{inside}; echo >$PWD/{inside}; mv $(mktemp) {inside}; rm {inside}"
+    result = box.run("--never-write", path, "--leak-gate=off", sh=f"{script}; cat {inside}")
+    assert result.out == (box.work / inside).read_text() == "kept"
+
+
+def test_never_write_covers_mounts_beneath(box):
+    box.mkdir("d/mounted")
+
+    def mount_beneath():
+        assert ctypes.CDLL(None).unshare(0x20000) == 0
+        subprocess.run(["mount", "--make-rprivate", "/"], check=True)
+        mount = ["mount", "-t", "tmpfs", "-o", "nosuid,noexec,noatime", "t", box.work / "d/mounted"]
+        subprocess.run(mount, check=True)
+
+    assert box.run(sh="touch d/mounted/x", as_root=mount_beneath).code == 0
+    result = box.run("--never-write", "d", sh="touch d/mounted/x", as_root=mount_beneath)
+    assert result.code == 1 and "Read-only" in result.err
+
+
+def test_a_confined_run_cannot_change_its_config(box, outside):
+    config = box.write(".nsrun.conf", "[defaults]\nconfine = 1\n")
+    assert box.run(sh="echo 'write = /' >>.nsrun.conf || rm .nsrun.conf").code != 0
+    assert config.read_text() == "[defaults]\nconfine = 1\n"
+
+
+def test_everyday_tools_work(box, outside):
+    box.write(box.dir / ".gitconfig", "[user]\nname = test\nemail = test@localhost\n")
+    box.write("main.c", "int main(void) { return 0; }\n")
+    result = box.run(
+        "--confine",
+        sh="set -e; make -s main; ./main; git init -q -b main; git add main.c; git commit -qm one;"
+        "/usr/bin/python3 -c 'import ssl, tempfile; tempfile.TemporaryFile()'; git log --format=%an",
+    )
+    assert (result.code, result.out) == (0, "test\n"), result.err
+
+
+@pytest.mark.extended
+def test_cargo_works(box, outside):
+    result = box.run(
+        "--confine", sh="cargo new -q --lib demo && cd demo && cargo test -q --offline"
+    )
+    assert result.code == 0 and "1 passed" in result.out, result.err
+
+
+def test_variables(box):
+    result, _ = box.run_reported(
+        *["--clear-env", "--keep-env", "KEPT", "--env", "SET=a=hush", "--env", "EMPTY="],
+        *["--verbose", "--trace", "trace", "--junit", "junit"],
+        cmd=["env"],
+        env={"KEPT": "hush", "STRAY": "hush", "LC_TIME": "C", "NSRUN_ENV": "MORE=hush"},
+    )
+    env = dict(line.split("=", 1) for line in result.out.splitlines())
+    own = {name for name in env if name.startswith(("NSRUN_", "LISA_SCRATCH_", "TMP", "TEMP"))}
+    assert set(env) - own == {"PATH", "HOME", "LANG", "LC_TIME", "KEPT", "SET", "EMPTY", "MORE"}
+    assert (env["KEPT"], env["SET"], env["EMPTY"]) == ("hush", "a=hush", "")
+    assert "NSRUN_ENV" not in env and "SET=..." in result.err
+    logs = [path.read_text() for path in (*box.work.iterdir(), box.dir / "report.json")]
+    assert "hush" not in "".join(logs) + result.err
+
+
+@pytest.mark.parametrize(
+    "options", [["--env", "=hush"], ["--keep-env", "A=hush"], ["--evn=A=hush"]]
+)
+def test_a_mistake_does_not_show_a_value(box, options):
+    result = box.run(*options)
+    assert result.code == 64 and "hush" not in result.err
+
+
+def test_the_command_is_looked_up_in_the_payloads_path(box):
+    box.write("tool", "#!/bin/sh\necho found", 0o755)
+    assert box.run("--env", f"PATH={box.work}", cmd=["tool"]) == (0, "found\n", "")
+
+
+def test_a_runtime_directory(box):
+    result = box.run("--runtime-dir", sh="cd $XDG_RUNTIME_DIR; touch bus; stat -c '%a %u' .; pwd")
+    mode, uid, path = result.out.split()
+    assert (result.code, mode, int(uid)) == (0, "700", box.user.pw_uid)
+    assert path.startswith(str(box.base)) and not os.path.exists(path)

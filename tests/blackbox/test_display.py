@@ -1,0 +1,117 @@
+"""--display, with the real Xvfb."""
+
+import glob
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import Mode, read_or_empty
+
+
+def x_files():
+    return sorted(glob.glob("/tmp/.X11-unix/*") + glob.glob("/tmp/.X*-lock"))
+
+
+@pytest.fixture(autouse=True)
+def no_lock_or_socket_is_left():
+    before = x_files()
+    yield
+    assert x_files() == before
+
+
+def server_of(box):
+    (pid,) = [pid for pid in box.processes() if read_or_empty(f"/proc/{pid}/comm") == "Xvfb\n"]
+    return pid
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--isolate", "--private=net", "--clear-env", "--no-presets"], ["--confine"]]
+)
+def test_a_client_runs(box, options):
+    result, report = box.run_reported(
+        *["--display=xvfb", "--process-gate=enforce", "--settle-ms=600000", *options],
+        sh='xdpyinfo | grep dimensions; test -w "$XDG_RUNTIME_DIR"',
+    )
+    assert result.code == 0 and "1280x1024" in result.out
+    assert (report["leaks"]["file_count"], report["leaks"]["process_count"]) == (0, 0)
+
+
+def test_the_payload_has_no_child_of_nsruns_making(box):
+    assert box.run("--display=xvfb", sh="exec cat /proc/$$/task/$$/children") == (0, "", "")
+
+
+def test_auto_keeps_a_display_that_exists(box):
+    assert box.run("--display=auto", sh="echo $DISPLAY", env={"DISPLAY": ":7"}).out == ":7\n"
+    assert box.run("--display=auto", cmd=["xdpyinfo"]).code == 0
+
+
+def test_another_user_cannot_connect(boxes):
+    owner, other = boxes(Mode("root")), boxes(Mode("user"))
+    process = owner.start(
+        "--display=xvfb", sh="echo $DISPLAY $XAUTHORITY >up; cat", stdin=subprocess.PIPE
+    )
+    env = dict(zip(["DISPLAY", "XAUTHORITY"], owner.line("up").split()))
+    assert owner.call("xdpyinfo", env=env).code == 0
+    refused = other.call("xdpyinfo", env=env)
+    assert refused.code != 0 and "Authorization required" in refused.err
+    assert owner.finish(process).code == 0
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_it_ends_with_nsrun(matrix, number):
+    process = matrix.start("--display=xvfb", sh="echo >up; exec sleep 300")
+    matrix.line("up")
+    assert server_of(matrix)
+    process.send_signal(number)
+    assert matrix.finish(process) == (-number, "", "")
+    matrix.await_clean()
+
+
+def test_it_ends_after_a_failed_exec(box):
+    assert box.run("--display=xvfb", cmd=["./missing"]).code == 127
+
+
+def test_a_leaked_client_is_named_and_the_server_is_not(box):
+    result = box.run("--display=xvfb", sh="xprop -root -spy >/dev/null &")
+    assert "1 process(es)" in result.err and "xprop" in result.err and "Xvfb" not in result.err
+
+
+@pytest.mark.parametrize(
+    "script, expected",
+    [
+        (None, "install the package xvfb"),
+        ("echo 'no \033screens' >&2; exit 1", r"Xvfb: no \x1bscreens"),
+        ("echo stuck; exec /bin/sleep 300", "Xvfb: stuck"),
+    ],
+)
+def test_a_server_that_does_not_come_up(box, script, expected):
+    if script:
+        box.write("Xvfb", "#!/bin/sh\n" + script, 0o755)
+    options = "--display=xvfb", f"--env=PATH={box.work}", "--arm-timeout-ms=1000"
+    result = box.run(*options, cmd=["/bin/touch", "ran"])
+    assert result.code == 70 and expected in result.err and not (box.work / "ran").exists()
+
+
+def test_a_server_that_dies_ends_the_run(box):
+    process = box.start("--display=xvfb", sh="echo >up; exec sleep 300")
+    box.line("up")
+    os.kill(server_of(box), signal.SIGKILL)
+    result = box.finish(process)
+    assert result.code == 70 and "display of suite" in result.err
+
+
+@pytest.mark.slow
+def test_twenty_runs_each_reach_their_own_server(boxes):
+    box = boxes(Mode("user"))
+    script = "xprop -root -f RUN 8s -set RUN {}; echo $DISPLAY; cat; xprop -root RUN"
+    runs = [
+        box.start(
+            "--display=xvfb", "--arm-timeout-ms=50000", sh=script.format(i), stdin=subprocess.PIPE
+        )
+        for i in range(20)
+    ]
+    assert len({run.stdout.readline() for run in runs}) == 20
+    for i, run in enumerate(runs):
+        assert box.finish(run) == (0, f'RUN(STRING) = "{i}"\n', "")

@@ -1,0 +1,184 @@
+"""nsrun under a real manager: its scope, other units around it, and the units that it ships."""
+
+import glob
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from harness import Mode, is_alive, read_marker, until
+
+pytestmark = pytest.mark.guest
+
+WHERE = "grep ^0:: /proc/self/cgroup"
+HOG = "dd if=/dev/zero of=/dev/null bs=64M count=1 status=none"
+
+
+def manager_call(box, *argv):
+    flags = ["--user"] if box.user.pw_uid else []
+    env = {"XDG_RUNTIME_DIR": f"/run/user/{box.user.pw_uid}"}
+    return box.call(argv[0], *flags, *argv[1:], env=env)
+
+
+def as_service(box, *arguments):
+    return manager_call(
+        box,
+        *["systemd-run", "-q", "--wait", "--pipe", "--collect", "-d", f"--unit={box.suite}"],
+        f"--setenv=TMPDIR={box.base}",
+        *arguments,
+    )
+
+
+def start_waiting(box, *options):
+    process = box.start(*options, sh="echo >up; exec sleep 300")
+    box.line("up")
+    return process, read_marker(box.root() / ".nsrun-arm")["unit"]
+
+
+def properties(box, unit, *names):
+    result = box.systemctl("show", unit, *(f"--property={name}" for name in names))
+    return dict(line.split("=", 1) for line in result.out.splitlines())
+
+
+def test_status_shows_a_run_and_stop_ends_it_with_a_report(box):
+    process, unit = start_waiting(box, "--report", box.dir / "report.json", "--timeout", "1h")
+    status = box.systemctl("status", unit).out
+    assert f"nsrun suite '{box.suite}': sh" in status and "sleep 300" in status
+    if "RuntimeMaxUSec" in properties(box, unit, "RuntimeMaxUSec"):
+        assert properties(box, unit, "RuntimeMaxUSec") == {"RuntimeMaxUSec": "1h 1min 20s"}
+
+    assert box.systemctl("stop", unit).code == 0
+    assert box.finish(process).code == -signal.SIGTERM
+    assert (box.report()["reason"], box.report()["cleanup_proven"]) == ("interrupted", True)
+    assert box.systemctl("list-units", "--all", "--no-legend", "nsrun-*.scope").out == ""
+
+
+def test_slice_and_properties(box):
+    settings = ["MemoryHigh=1G", "MemoryMax=90%", "TasksMax=77", "Description=two\nlines"]
+    if not box.user.pw_uid:
+        settings += ["CPUQuota=150%", "AllowedCPUs=0", "IOAccounting=yes"]
+    options = [f"--property={setting}" for setting in settings]
+    process, unit = start_waiting(box, "--slice", "nsrun", *options)
+
+    (scope,) = box.scopes()
+    assert scope.parent.name == "nsrun.slice"
+    assert (scope / "memory.high").read_text() == f"{1 << 30}\n"
+    assert (scope / "memory.max").read_text() != "max\n"
+    assert (scope / "pids.max").read_text() == "77\n"
+    assert properties(box, unit, "Description") == {"Description": r"two\nlines"}
+    if not box.user.pw_uid:
+        assert (scope / "cpu.max").read_text() == "150000 100000\n"
+        assert (scope / "cpuset.cpus").read_text() == "0\n"
+    process.terminate()
+    assert box.finish(process).code == -signal.SIGTERM
+
+
+def test_a_property_without_its_controller_is_refused(boxes):
+    box = boxes(Mode("user"))
+    result = box.run("--property", "IOWeight=50", sh="touch ran")
+    assert result.code == 70 and "io controller" in result.err
+    assert not (box.work / "ran").exists()
+
+
+def test_inside_a_scope(box):
+    result = manager_call(box, "systemd-run", "-q", "--scope", *box.command(sh=WHERE))
+    assert (result.code, result.err) == (0, "") and result.out.endswith(".scope/payload\n")
+
+
+def test_inside_a_service(box):
+    result = as_service(box, *box.command(sh=f"{WHERE}; exit 3"))
+    assert (result.code, result.err) == (3, "") and result.out.endswith(".scope/payload\n")
+
+
+def assert_stays_and_limits(box, run):
+    result = run(*box.command("--memory", "32M", "--report", "report", sh=f"{WHERE}; {HOG}"))
+    assert result.code == 137 and f"/{box.suite}.service/nsrun-" in result.out
+    report = json.loads((box.work / "report").read_text())
+    assert (report["containment"], report["reason"]) == ("cgroup", "oom")
+    assert report["cleanup_proven"]
+
+
+def test_inside_a_delegated_service(box):
+    assert_stays_and_limits(box, lambda *argv: as_service(box, "-pDelegate=yes", *argv))
+
+
+def test_inside_a_delegated_service_of_a_user_without_a_manager(boxes):
+    box = boxes(Mode("root"))
+    for directory in box.base, box.work:
+        directory.chmod(0o777)
+    assert_stays_and_limits(
+        box, lambda *argv: as_service(box, "-pDelegate=yes", "-pUser=ci", *argv)
+    )
+
+
+def test_a_delegated_cgroup_is_left_as_it_was_found(box):
+    box.write(
+        "look",
+        "cd /sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup | sed 's,/.control,,')\n"
+        'echo "[$(cat cgroup.subtree_control)]" */',
+    )
+    command = box.command("--pids", 9, sh=WHERE)
+    result = as_service(
+        box, "-pDelegate=yes", "-pType=oneshot", "-pExecStartPost=sh look", *command
+    )
+    where, after = result.out.splitlines()
+    assert f"/{box.suite}.service/nsrun-" in where
+    assert after.startswith("[]") and "nsrun" not in after
+
+
+def test_auto_leaves_a_delegated_service_only_for_a_limit_it_cannot_set_there(box):
+    box.write("script", f"for o in --verbose=0 --pids=9; do nsrun --suite x $o -- {WHERE}; done")
+    result = as_service(box, "-pDelegate=yes", "sh", "script")
+    plain, limited = result.out.splitlines()
+    assert f"/{box.suite}.service/nsrun-" in plain and limited.endswith(".scope/payload")
+
+
+def test_a_nested_run_can_set_limits(box):
+    inner = ["nsrun", "--suite", "inner", "--allow-nested", "--memory", "32M", "--", *HOG.split()]
+    result = box.run(cmd=inner)
+    assert result.code == 137 and "suite 'inner' ran out of memory at --memory" in result.err
+
+
+def test_the_shipped_units_verify(box):
+    directory = "/usr/local/lib/systemd/" + ("user" if box.user.pw_uid else "system")
+    units = [path.replace("@", "@x") for path in glob.glob(f"{directory}/nsrun*")]
+    assert len(units) == 4
+    result = manager_call(box, "systemd-analyze", "verify", "--man=no", *units)
+    assert result.code == 0 and "nsrun" not in result.err
+
+
+def test_the_template_service(box):
+    directory = Path(box.user.pw_dir, ".config/nsrun") if box.user.pw_uid else Path("/etc/nsrun")
+    directory.mkdir(parents=True, exist_ok=True)
+    unit = f"nsrun@{box.suite}.service"
+
+    def start(command):
+        settings = f"DIRECTORY={box.work}\nNSRUN_BASE={box.base}\nNSRUN_PIDS=50\n{command}\n"
+        (directory / f"{box.suite}.env").write_text(settings)
+        box.systemctl("start", unit)
+        return properties(box, unit, "Result", "ExecMainStatus")
+
+    assert start(f"COMMAND={WHERE} >where; echo $NSRUN_SUITE >suite")["Result"] == "success"
+    assert f"/nsrun.slice/{unit}/nsrun-" in box.line("where") and box.line("suite") == box.suite
+    assert start("COMMAND=touch $TMPDIR/leak")["ExecMainStatus"] == "65"
+    assert start("")["Result"] == "exit-code"
+    box.systemctl("reset-failed", unit)
+
+
+def test_the_gc_service_and_its_timer(box):
+    process = box.start("--base", "/tmp", sh="echo $$ $PPID $NSRUN_ROOT >up; exec sleep 300")
+    payload, authority, root = box.line("up").split()
+    for number in signal.SIGSTOP, signal.SIGKILL:
+        os.kill(process.pid, number)
+        os.kill(int(authority), number)
+    until(lambda: not is_alive(authority) and process.poll(), "nsrun to die")
+    assert is_alive(payload) and os.path.exists(root)
+
+    assert box.systemctl("start", "nsrun-gc.timer", "nsrun-gc.service").code == 0
+    assert not is_alive(payload) and not os.path.exists(root)
+    assert properties(box, "nsrun-gc.timer", "SubState", "Unit") == {
+        "SubState": "waiting",
+        "Unit": "nsrun-gc.service",
+    }
+    box.systemctl("stop", "nsrun-gc.timer")

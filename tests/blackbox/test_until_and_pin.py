@@ -1,0 +1,111 @@
+"""--until and --pin-sha256."""
+
+import hashlib
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import children_of, read_or_empty, until
+
+
+@pytest.mark.parametrize(
+    "script, code, out, err",
+    [
+        ("echo a READY b; sleep 300", 0, "a READY b\n", ""),
+        ("echo READY >&2; sleep 300", 0, "", "READY\n"),
+        ("printf REA; sleep .1; printf D; sleep .1; printf Y; sleep 300", 0, "READY", ""),
+        ("printf '\\0READREADY'; exit 3", 0, "\0READREADY", ""),
+        ("printf REA; printf DY >&2", 1, "REA", "DYnsrun: .* without printing 'READY'.*\n"),
+        ("exit 3", 3, "", "nsrun: .* without printing 'READY'.*\n"),
+        ("touch $TMPDIR/x; echo READY; sleep 300", 65, "READY\n", "(?s)nsrun: scratch leak.*"),
+    ],
+)
+def test_until(box, script, code, out, err):
+    result = box.run("--until", "READY", "--process-gate", "enforce", sh=script)
+    assert (result.code, result.out) == (code, out) and re.fullmatch(err, result.err)
+
+
+def test_until_with_every_containment(matrix):
+    result, report = matrix.run_reported("--until", "up", "--isolate", sh="echo up; sleep 300")
+    assert (result, report["reason"]) == ((0, "up\n", ""), "sentinel")
+
+
+def test_merged_streams_keep_their_order(box):
+    script = "for i in $(seq 200); do echo $i; echo $i >&2; done; echo end"
+    result = box.run("--until", "end", sh=script, stderr=subprocess.STDOUT)
+    assert result.out.split() == [str(i // 2) for i in range(2, 402)] + ["end"]
+
+
+@pytest.mark.slow
+def test_until_takes_constant_memory(box):
+    script = "head -c 1G /dev/zero; grep VmHWM /proc/$PPID/status >peak; echo READY"
+    command = box.command("--until", "READY", sh=script)
+    assert box.call("sh", "-c", '"$@" | wc -c', "sh", *command).out == f"{(1 << 30) + 6}\n"
+    assert int(box.line("peak").split()[1]) < 5120
+
+
+def test_a_reader_that_leaves_is_felt_by_the_payload(box):
+    process = box.start("--until", "never", cmd=["yes"])
+    process.stdout.close()
+    assert process.wait(30) == 128 + signal.SIGPIPE
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_reader_that_never_reads_does_not_hold_up_the_end(box, number):
+    process = box.start("--until", "never", sh="echo $$ >up; exec yes")
+    payload = box.line("up")
+    (authority,) = children_of(process.pid)
+    tasks = Path(f"/proc/{authority}/task")
+    until(
+        lambda: any("pipe_write" in read_or_empty(task / "wchan") for task in tasks.iterdir()),
+        f"the output of {payload} to block",
+    )
+    process.send_signal(number)
+    assert process.wait(30) == -number
+    box.await_clean()
+
+
+def sha256(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize("options", [[], ["--isolate", "--confine"]])
+def test_a_pinned_binary_and_script_run(box, options):
+    pin = sha256("/bin/ls").upper()
+    result = box.run("--pin-sha256", pin, *options, cmd=["ls", "/proc/self/fd"])
+    assert (result.code, result.out.split()) == (0, ["0", "1", "2", "3"])
+
+    script = box.write("script", '#!/bin/sh\necho "$1"; echo >>$0 || exit 7', 0o755)
+    result = box.run("--pin-sha256", sha256(script), *options, cmd=["./script", "a b"])
+    assert (result.code, result.out) == (7, "a b\n")
+
+
+def test_a_mismatch_is_refused(box):
+    result = box.run("--pin-sha256", "0" * 64, cmd=["touch", "ran"])
+    assert result.code == 70 and sha256("/bin/touch") in result.err
+    assert not (box.work / "ran").exists()
+
+
+@pytest.mark.parametrize("command, code", [("missing", 127), ("./plain", 126)])
+def test_pinning_makes_nothing_executable(box, command, code):
+    plain = box.write("plain", "#!/bin/sh\n")
+    assert box.run("--pin-sha256", sha256(plain), cmd=[command]).code == code
+
+
+def test_replacing_the_file_after_the_check_changes_nothing(box):
+    """Xvfb starts between the check and the exec, so a stand-in for it does the replacing."""
+    script = box.write("script", "#!/bin/sh\necho original", 0o755)
+    box.write(
+        "Xvfb",
+        "#!/bin/bash\nprintf '#!/bin/sh\\necho forged' >script; echo 1 >&$3; exec sleep 300",
+        0o755,
+    )
+    result = box.run(
+        *["--pin-sha256", sha256(script), "--display=xvfb"],
+        cmd=["./script"],
+        env={"PATH": f"{box.work}{os.pathsep}{box.env['PATH']}"},
+    )
+    assert result == (0, "original\n", "") and "forged" in script.read_text()

@@ -1,0 +1,91 @@
+#include <signal.h>
+#include <stdlib.h>
+
+#include "src/report/verdict.h"
+#include "tests/unit/unit.h"
+
+enum {
+    NESTED,
+    REFUSED,
+    INTERRUPTED,
+    TIMED_OUT,
+    AUTHORITY_DIED,
+    FAILED,
+    UNPROVEN,
+    LEAKED,
+    CLEAN
+};
+
+static const int codes[] = {64, 70, 128 + SIGTERM, 124, 78, 3, 78, 65, 0};
+
+static void cause(Outcome *outcome, int what) {
+    if (what == NESTED || what == REFUSED)
+        outcome->refusal = what == NESTED ? REFUSAL_NESTING : REFUSAL_ARMING;
+    if (what == INTERRUPTED)
+        outcome->interrupted_by = SIGTERM;
+    if (what == FAILED)
+        outcome->payload_code = 3;
+    outcome->timed_out |= what == TIMED_OUT;
+    outcome->authority_died |= what == AUTHORITY_DIED;
+    outcome->cleanup_proven &= what != UNPROVEN;
+    outcome->files.count += what == LEAKED;
+}
+
+static Outcome *new_pass(void) {
+    Outcome *outcome = must_have(calloc(1, sizeof *outcome));
+    outcome->gate_opened = outcome->payload_ended = outcome->cleanup_proven = true;
+    return outcome;
+}
+
+START_TEST(the_first_status_that_applies_wins) {
+    for (int weaker = _i; weaker <= CLEAN; weaker++) {
+        AUTO_FREE Outcome *outcome = new_pass();
+        cause(outcome, weaker);
+        cause(outcome, _i);
+        ck_assert_int_eq(verdict_reach(&(Options){0}, outcome).exit_code, codes[_i]);
+    }
+}
+END_TEST
+
+START_TEST(only_a_payload_that_died_of_the_key_takes_nsrun_with_it) {
+    AUTO_FREE Outcome *outcome = new_pass();
+    outcome->interrupt_key = true;
+    ck_assert_int_eq(verdict_reach(&(Options){0}, outcome).exit_code, 0);
+    outcome->payload_signal = SIGINT;
+    ck_assert_int_eq(verdict_reach(&(Options){0}, outcome).die_by, SIGINT);
+    outcome->interrupt_key = false;
+    ck_assert_int_eq(verdict_reach(&(Options){0}, outcome).die_by, 0);
+}
+END_TEST
+
+START_TEST(a_payload_whose_end_was_not_seen_did_not_pass) {
+    AUTO_FREE Outcome *outcome = new_pass();
+    outcome->payload_ended = false;
+    ck_assert_int_eq(verdict_reach(&(Options){0}, outcome).exit_code, 78);
+}
+END_TEST
+
+START_TEST(leaks_are_counted_and_the_first_are_listed) {
+    AUTO_FREE FileLeaks *leaks = must_have(calloc(1, sizeof *leaks));
+    char name[16];
+
+    /* 7919 is prime, so this visits every number below 1000 once, out of order. */
+    for (int i = 0; i < 1000; i++) {
+        format_into(name, sizeof name, "%03d", i * 7919 % 1000);
+        leaks_add(leaks, name, AREA_TMPDIR);
+    }
+    ck_assert_uint_eq(leaks->count, 1000);
+    ck_assert_uint_eq(leaks->listed, LEAKS_LISTED_MAX);
+    for (size_t i = 0; i < leaks->listed; i++) {
+        format_into(name, sizeof name, "%03zu", i);
+        ck_assert_str_eq(leaks_at(leaks, i)->name, name);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_first_status_that_applies_wins, NESTED, CLEAN + 1);
+    tcase_add_test(tests, only_a_payload_that_died_of_the_key_takes_nsrun_with_it);
+    tcase_add_test(tests, a_payload_whose_end_was_not_seen_did_not_pass);
+    tcase_add_test(tests, leaks_are_counted_and_the_first_are_listed);
+}
