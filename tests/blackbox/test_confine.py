@@ -133,7 +133,8 @@ def test_everyday_tools_work(box, outside):
     result = box.run(
         "--confine",
         sh="set -e; make -s main; ./main; git init -q -b main; git add main.c; git commit -qm one;"
-        "/usr/bin/python3 -c 'import ssl, tempfile; tempfile.TemporaryFile()'; git log --format=%an",
+        "/usr/bin/python3 -c 'import ssl, tempfile; tempfile.TemporaryFile()';"
+        "git log --format=%an",
     )
     assert (result.code, result.out) == (0, "test\n"), result.err
 
