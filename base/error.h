@@ -20,7 +20,8 @@ void error_advise(Error *error, const char *remedy);
 
 /* -errno after a failed call; never 0. */
 static inline int negative_errno(void) {
-    return errno > 0 ? -errno : -EIO;
+    int code = -errno;
+    return code < 0 ? code : -EIO;
 }
 
 /* Makes an errno of either sign the current one, so that %m describes it. */

@@ -35,5 +35,5 @@ typedef enum {
 /* Reads a signalfd without waiting. Returns the signal, or 0. */
 int signal_take(int signals, SignalKind *kind);
 
-/* Dies by the signal, with no core dump. Pid 1 cannot, and exits with 128 + signal. */
-_Noreturn void signal_die_by(int signal);
+/* Dies by the signal, with no core dump. Pid 1 cannot, and exits with 128 + number. */
+_Noreturn void signal_die_by(int number);

@@ -95,14 +95,17 @@ static bool directory_was_covered(const Plan *plan) {
 
 static int arrange_mounts(Run *run, Error *error) {
     const Plan *plan = &run->plan;
+    int r = 0;
 
-    int r = mount_own_areas(run, error);
+    /* First, so that the run's own mounts stay writable even beneath these. */
+    for (size_t i = 0; r == 0 && i < plan->read_only.count; i++)
+        r = mount_read_only(plan->read_only.items[i], error);
+    if (r == 0)
+        r = mount_own_areas(run, error);
     if (r == 0)
         r = mount_private_areas(run, error);
     if (r == 0 && plan->namespaces & CLONE_NEWPID)
         r = mount_proc(error);
-    for (size_t i = 0; r == 0 && i < plan->read_only.count; i++)
-        r = mount_read_only(plan->read_only.items[i], error);
     /* The working directory is still on the mount that was there before. */
     if (r == 0 && directory_was_covered(plan) && chdir(plan->directory) < 0)
         r = FAIL(error, errno, "cannot return to %s: %m; cd to a directory that you can reach",

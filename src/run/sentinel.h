@@ -11,7 +11,7 @@
 typedef struct Sentinel Sentinel;
 
 /* Makes the pipes. It lives as long as the process. */
-int sentinel_open(const char *text, Sentinel **sentinel, Error *error);
+int sentinel_open(const char *text, Sentinel **result, Error *error);
 
 /* In the launcher: makes them its stdout and stderr. */
 void sentinel_redirect(const Sentinel *sentinel);

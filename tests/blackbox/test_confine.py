@@ -107,6 +107,14 @@ def test_never_write(box, path, inside):
     assert result.out == (box.work / inside).read_text() == "kept"
 
 
+@pytest.mark.parametrize("options", [[], ["--isolate"]])
+def test_the_scratch_is_writable_beneath_a_read_only_path(box, options):
+    result = box.run(
+        "--never-write", box.dir, *options, sh="touch $TMPDIR/lisa-x && echo ok >&2 >x"
+    )
+    assert result.code == 2 and "cannot create x: Read-only" in result.err
+
+
 def test_never_write_covers_mounts_beneath(box):
     box.mkdir("d/mounted")
 

@@ -38,6 +38,7 @@ static Outcome *new_pass(void) {
 }
 
 START_TEST(the_first_status_that_applies_wins) {
+    ck_assert(_i >= 0 && _i <= CLEAN);
     for (int weaker = _i; weaker <= CLEAN; weaker++) {
         AUTO_FREE Outcome *outcome = new_pass();
         cause(outcome, weaker);
