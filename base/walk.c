@@ -45,7 +45,7 @@ void walk_open_up(int dir) {
 }
 
 int walk_open_child(int parent, const char *name) {
-    struct statx above, status;
+    struct statx above = {0}, status = {0};
     AUTO_CLOSE int handle = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     int r = handle < 0 ? negative_errno() : walk_stat(handle, "", &status);
     if (r == 0)

@@ -4,7 +4,7 @@
 
 #include "base/escape.h"
 #include "base/fd.h"
-#include "src/commands/adopt.h"
+#include "src/adopt/adopt.h"
 #include "src/commands/runs.h"
 #include "src/options/help.h"
 #include "src/run/supervisor.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/commands/config_edit.h"
+#include "src/adopt/config_edit.h"
 #include "src/options/config.h"
 #include "src/options/settings.h"
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "src/commands/config_edit.h"
+#include "src/adopt/config_edit.h"
 #include "src/options/config.h"
 #include "src/options/settings.h"
 #include "tests/unit/unit.h"

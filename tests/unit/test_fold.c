@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "src/commands/config_edit.h"
-#include "src/commands/findings.h"
-#include "src/commands/fold.h"
+#include "src/adopt/config_edit.h"
+#include "src/adopt/findings.h"
+#include "src/adopt/fold.h"
 #include "tests/unit/unit.h"
 
 static const struct {

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "src/commands/history.h"
-#include "src/commands/json_trim.h"
+#include "src/adopt/history.h"
+#include "src/adopt/json_trim.h"
 #include "tests/unit/unit.h"
 
 #define HEAD "{\"schema\": 1, \"suite\": \"a\", \"started\": \"2026-01-02T03:04:05Z\""

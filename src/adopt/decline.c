@@ -7,9 +7,9 @@
 
 #include "base/append.h"
 #include "base/escape.h"
-#include "src/commands/adopt.h"
-#include "src/commands/config_edit.h"
-#include "src/commands/history.h"
+#include "src/adopt/adopt.h"
+#include "src/adopt/config_edit.h"
+#include "src/adopt/history.h"
 
 /* A slip of the hand must not add JSON to some other file. */
 static bool may_be_history(int fd) {

@@ -1,5 +1,5 @@
 /* nsrun review: reads the config file and the histories, and prints what they say. */
-#include "src/commands/review.h"
+#include "src/adopt/review.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 
 #include "base/escape.h"
 #include "base/fd.h"
-#include "src/commands/adopt.h"
+#include "src/adopt/adopt.h"
 #include "src/options/config.h"
 #include "src/options/settings.h"
 

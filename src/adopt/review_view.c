@@ -1,6 +1,6 @@
 /* What the text and the JSON of a review have in common. */
 #include "base/escape.h"
-#include "src/commands/review.h"
+#include "src/adopt/review.h"
 
 bool view_shows(const ReviewView *view, const SuiteReview *suite) {
     return !view->suite || string_equal(view->suite, suite->label);

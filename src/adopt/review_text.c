@@ -1,7 +1,7 @@
 /* A review for people. No line starts with outside text, which a CI runner might obey. */
 #include "base/escape.h"
 #include "base/quantity.h"
-#include "src/commands/review.h"
+#include "src/adopt/review.h"
 
 #define FINDINGS_SHOWN_MAX 50
 #define DETAIL "              " /* beneath the pattern of an entry */

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "base/map.h"
-#include "src/commands/history.h"
+#include "src/adopt/history.h"
 
 #define FINDING_EXAMPLES_MAX 8
 

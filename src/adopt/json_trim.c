@@ -1,4 +1,4 @@
-#include "src/commands/json_trim.h"
+#include "src/adopt/json_trim.h"
 
 #include <string.h>
 

@@ -11,8 +11,8 @@
 #include "base/escape.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "src/commands/adopt.h"
-#include "src/commands/config_edit.h"
+#include "src/adopt/adopt.h"
+#include "src/adopt/config_edit.h"
 #include "src/options/config.h"
 
 /* One name will do under the lock, and the next call then clears what a killed one left. */

@@ -5,7 +5,7 @@
  * Records may come in any order, so nothing is concluded before the last one. */
 #pragma once
 
-#include "src/commands/findings.h"
+#include "src/adopt/findings.h"
 
 #define STALE_AFTER_RUNS 3
 #define REVIEW_FINDINGS_MAX 100000 /* bounds the memory where names do not fold */

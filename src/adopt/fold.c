@@ -1,4 +1,4 @@
-#include "src/commands/fold.h"
+#include "src/adopt/fold.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,11 +1,11 @@
-#include "src/commands/findings.h"
+#include "src/adopt/findings.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/commands/fold.h"
+#include "src/adopt/fold.h"
 
 #define RUNS_TO_GENERALIZE 3 /* fewer may agree by chance */
 #define ABSORBERS_MAX 128    /* bounds the time: each is tried on each finding of one run */

@@ -1,11 +1,11 @@
-#include "src/commands/history.h"
+#include "src/adopt/history.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "src/commands/json_trim.h"
+#include "src/adopt/json_trim.h"
 #include "src/options/options.h"
 
 #define BOM "\xef\xbb\xbf"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/commands/review.h"
+#include "src/adopt/review.h"
 
 static bool is_stale(const Moment *last_seen, const Witnesses *witnesses) {
     return moment_is_before(last_seen, &witnesses->latest[STALE_AFTER_RUNS - 1]);

@@ -1,5 +1,5 @@
 /* A review for programs. docs/adoption.md describes each key. */
-#include "src/commands/review.h"
+#include "src/adopt/review.h"
 
 #define FINDINGS_LISTED_MAX 1000
 

@@ -1,4 +1,4 @@
-#include "src/commands/config_edit.h"
+#include "src/adopt/config_edit.h"
 
 #include <ctype.h>
 #include <string.h>
