@@ -1,2 +1,7 @@
 # Programs that the black-box tests run.
 executable('restrict', 'restrict.c')
+executable('linger', 'linger.c', dependencies: dependency('threads'))
+executable('litter', 'litter.c')
+executable('tally', 'tally.c')
+# It is also loaded into programs that have no sanitizer runtime.
+shared_module('tripwire', 'tripwire.c', name_prefix: '', override_options: ['b_sanitize=none'])
