@@ -192,6 +192,8 @@ void authority_run(Run *run) {
         trace_exit(run);
 
     teardown(run);
+    /* A teardown with nothing to wait for has not looked at what came meanwhile. */
+    watch_once(run, 0, NULL);
     publish(run);
     _exit(0);
 }

@@ -57,6 +57,9 @@ int front_split_if_needed(Run *run, Error *error) {
         stand_in_front(run, supervisor, alive[0]);
 
     run->ledger->front = front;
+    /* A signal to the caller's group must not come twice. At a terminal, keys need that group. */
+    if (!run->caller.has_terminal)
+        setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
     if (getppid() != front)
         raise(SIGKILL);

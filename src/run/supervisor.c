@@ -65,9 +65,12 @@ static void pass_signal(Supervisor *supervisor, int signal, SignalKind kind) {
     if (kind == SIGNAL_ENDING) {
         if (!supervisor->ending_signal)
             supervisor->ending_signal = signal;
-        channel_send(run->peer, MESSAGE_ENDING_SIGNAL, signal);
-        if (!supervisor->authority_ended)
-            kill(run->ledger->authority, SIGCONT);
+        if (supervisor->authority_ended)
+            return;
+        /* A storm of other signals can fill the channel. */
+        if (channel_send(run->peer, MESSAGE_ENDING_SIGNAL, signal) < 0)
+            kill(run->ledger->authority, signal);
+        kill(run->ledger->authority, SIGCONT);
     } else if (kind == SIGNAL_KEY) {
         supervisor->interrupt_key |= signal == SIGINT;
         channel_send(run->peer, MESSAGE_KEY, signal);

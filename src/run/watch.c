@@ -28,13 +28,18 @@ bool watch_reap(Run *run) {
     return false;
 }
 
-static void relay(Run *run, int signal, bool to_group) {
+static bool is_echo(Run *run, int signal) {
     Usec now = clock_now();
-    if (!run->outcome->gate_opened || run->outcome->payload_ended ||
-        (signal == run->last_signal && now - run->last_signal_at < SAME_SIGNAL_WINDOW))
-        return;
+    if (signal == run->last_signal && now - run->last_signal_at < SAME_SIGNAL_WINDOW)
+        return true;
     run->last_signal = signal;
     run->last_signal_at = now;
+    return false;
+}
+
+static void relay(Run *run, int signal, bool to_group) {
+    if (!run->outcome->gate_opened || run->outcome->payload_ended)
+        return;
 
     /* The group's number is certain to be ours only while the payload is in it. */
     if (to_group && run->payload_group && getpgid(run->ledger->payload) == run->payload_group)
@@ -48,7 +53,8 @@ static void interrupt(Run *run, int signal) {
         run->ledger->interrupted_at = clock_now();
         run->outcome->interrupted_by = signal;
     }
-    relay(run, signal, true);
+    if (!is_echo(run, signal))
+        relay(run, signal, true);
 }
 
 /* Before the gate opens there is no payload that could take the key. */
@@ -59,6 +65,8 @@ static void take_key(Run *run, int signal) {
         run->outcome->interrupt_key = true;
 }
 
+/* USR1, USR2 and WINCH are passed on only from the supervisor. One that comes here was meant for
+ * the payload's parent, or for a whole unit with the payload in it. */
 static void take_signals(Run *run) {
     SignalKind kind;
     for (int signal; (signal = signal_take(run->signals, &kind));)
@@ -68,8 +76,6 @@ static void take_signals(Run *run) {
             interrupt(run, signal);
         else if (kind == SIGNAL_KEY)
             take_key(run, signal);
-        else if (kind == SIGNAL_PASSED_ON)
-            relay(run, signal, false);
 }
 
 static void take_message(Run *run, const Message *message) {
