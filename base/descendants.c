@@ -92,11 +92,14 @@ void descendants_kill_children(void) {
         return;
 
     /* A child's number cannot be reused until this process reaps it. */
+    bool numbers_are_ours = process_number_in_proc(getpid()) == getpid();
     char *at = numbers.data;
     for (long number; (number = strtol(at, &at, 10)) > 0;) {
         char path[32];
         format_into(path, sizeof path, "/proc/%ld", number);
         AUTO_CLOSE int dir = dir_open_at(AT_FDCWD, path);
-        (void)process_signal_pidfd(dir, SIGKILL);
+        /* With hidepid, one that is not dumpable has no directory. */
+        if (process_signal_pidfd(dir, SIGKILL) < 0 && numbers_are_ours)
+            kill((pid_t)number, SIGKILL);
     }
 }
