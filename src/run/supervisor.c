@@ -1,5 +1,6 @@
 #include "src/run/supervisor.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -19,6 +20,9 @@
 
 /* The authority keeps the arm timeout itself, and says why. This is for one that is stuck. */
 #define ARM_BACKSTOP SECOND
+
+/* What a plain run holds, and what the removal of a deep tree takes on top of that. */
+#define DESCRIPTORS_NEEDED 24
 
 typedef struct {
     Run *run;
@@ -206,6 +210,19 @@ static void supervise(Run *run) {
     text_free(&supervisor.description);
 }
 
+/* With too few, a run could start and then be unable to find its processes or its files. */
+static int check_spare_descriptors(int any, Error *error) {
+    int spare[DESCRIPTORS_NEEDED], r = 0;
+
+    for (size_t i = 0; i < COUNT_OF(spare); i++)
+        if ((spare[i] = fcntl(any, F_DUPFD_CLOEXEC, 0)) < 0)
+            r = FAIL(error, errno, "a run needs %d free descriptors: %m; raise `ulimit -n`",
+                     DESCRIPTORS_NEEDED);
+    for (size_t i = 0; i < COUNT_OF(spare); i++)
+        release_fd(&spare[i]);
+    return r;
+}
+
 static int prepare(Run *run, Error *error) {
     Outcome *outcome = run->outcome;
     const char *outer_token = getenv("NSRUN_TOKEN");
@@ -219,6 +236,8 @@ static int prepare(Run *run, Error *error) {
     int r = front_split_if_needed(run, error);
     if (r == 0)
         r = publish_open(run, error);
+    if (r == 0)
+        r = check_spare_descriptors(run->signals, error);
     /* From here on every mode is given in full. */
     umask(0);
     run_trace(run, "arm-begin suite=%s", run->options->suite);
