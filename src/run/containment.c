@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/escape.h"
@@ -191,6 +192,11 @@ static int create_subreaper(Run *run, Manager *manager, Error *error) {
     return refuse_scope_settings(run->options, error);
 }
 
+static bool outer_run_has_no_cgroup(void) {
+    const char *used = getenv("NSRUN_CONTAINMENT_USED");
+    return used && string_equal(used, containment_names[CONTAINMENT_SUBREAPER]);
+}
+
 Candidates containment_candidates(const Run *run) {
     Containment named = run->options->containment;
     Usec patience = named == CONTAINMENT_AUTO ? MANAGER_PATIENCE_AUTO : MANAGER_PATIENCE_NAMED;
@@ -205,6 +211,10 @@ Candidates containment_candidates(const Run *run) {
     if (named != CONTAINMENT_AUTO) {
         candidates.kinds[0] = named;
         candidates.count = 1;
+    } else if (run->plan.nested && outer_run_has_no_cgroup()) {
+        /* If the outer run killed this one, nobody would remove a cgroup. */
+        candidates.kinds[0] = CONTAINMENT_SUBREAPER;
+        candidates.kinds[2] = CONTAINMENT_SCOPE;
     } else if (run->plan.nested ||
                (candidates.manager.addresses.count > 0 && cgroup_find_own(&own, &unused) == 0 &&
                 is_delegated(run, &candidates.manager, own))) {
