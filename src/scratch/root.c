@@ -59,8 +59,15 @@ static int create_tmp(Root *root) {
 }
 
 int root_create(Root *root, Error *error) {
+    struct statx unused;
+
+    int r = walk_stat(root->base, "", &unused);
+    if (r < 0)
+        return FAIL(error, r,
+                    "cannot tell mounts apart, so nothing could be removed safely: %m; use Linux "
+                    "5.10 or later, and let statx through seccomp");
     root->record->state = ROOT_CREATING;
-    int r = mkdirat(root->base, path_name(root->path), 0700) < 0 ? negative_errno() : 0;
+    r = mkdirat(root->base, path_name(root->path), 0700) < 0 ? negative_errno() : 0;
     if (r < 0)
         root->record->state = ROOT_ABSENT;
     if (r == 0)
