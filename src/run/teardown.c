@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "base/path.h"
+#include "base/walk.h"
 #include "src/report/verdict.h"
 #include "src/run/containment.h"
 #include "src/run/display.h"
@@ -128,6 +129,8 @@ void teardown(Run *run) {
     run_trace(run, "reap-begin");
     if (run->cgroup < 0 && ledger->cgroup[0])
         run->cgroup = dir_open_at(AT_FDCWD, ledger->cgroup);
+    /* The payload owns its cgroup's directory, and may have closed it. */
+    walk_open_up(run->cgroup);
     bool dead = outcome->cleanup_proven = drain(run, &held);
 
     root_reopen(&run->root);
