@@ -62,6 +62,7 @@ static int read_stat(int dir, Process *process) {
     enum {
         PARENT = 4,
         GROUP = 5,
+        TERMINAL = 7,
         THREADS = 20,
         BIRTH = 22
     }; /* numbered as in proc(5) */
@@ -83,6 +84,7 @@ static int read_stat(int dir, Process *process) {
         .group = (pid_t)fields[GROUP],
         .birth = (uint64_t)fields[BIRTH],
         .state = state,
+        .has_terminal = fields[TERMINAL] != 0,
         .exited = (state == 'Z' || state == 'X') && fields[THREADS] <= 1,
     };
     return 0;

@@ -16,6 +16,7 @@ typedef struct {
     pid_t group;
     uint64_t birth; /* in clock ticks since boot; tells it from a later process with its pid */
     char state;
+    bool has_terminal;
     bool exited;    /* all of its threads have, and only its status is left */
     unsigned depth; /* beneath the ancestor that it was listed from */
 } Process;

@@ -1,12 +1,12 @@
 #include "src/run/caller.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/process.h"
 #include "src/report/verdict.h"
 
 static bool is_ignored(int signal) {
@@ -24,13 +24,14 @@ void caller_capture(Caller *caller) {
     static const int watched[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH};
     static const int suspending[] = {SIGTSTP, SIGTTIN, SIGTTOU};
     sigset_t blocked;
+    Process self;
 
     sigemptyset(&caller->watched);
     sigaddset(&caller->watched, SIGCHLD);
     add_unless_ignored(&caller->watched, watched, COUNT_OF(watched));
 
-    AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    caller->has_terminal = terminal >= 0;
+    /* A chroot or a sandbox may withhold /dev/tty from a process that has a terminal. */
+    caller->has_terminal = process_read_local(getpid(), &self) == 0 && self.has_terminal;
     sigemptyset(&caller->suspending);
     if (caller->has_terminal)
         add_unless_ignored(&caller->suspending, suspending, COUNT_OF(suspending));
