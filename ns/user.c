@@ -31,12 +31,22 @@ int user_map_self(uid_t uid, gid_t gid, Error *error) {
     return r < 0 ? r : map_id("/proc/self/gid_map", gid, error);
 }
 
+static bool read_capabilities(struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3]) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    return syscall(SYS_capget, &header, sets) == 0;
+}
+
+bool user_namespace_would_cost_capabilities(void) {
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    return read_capabilities(sets) && (sets[0].effective || sets[1].effective) &&
+           !(sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
+}
+
 /* libcap-ng can report success and leave capabilities behind. */
 static bool has_any_capability(void) {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
 
-    if (syscall(SYS_capget, &header, sets) < 0)
+    if (!read_capabilities(sets))
         return true;
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         if (sets[i].permitted || sets[i].inheritable)

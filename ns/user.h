@@ -1,6 +1,7 @@
 /* A user namespace in which the caller is itself, and no more. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -10,3 +11,6 @@ int user_map_self(uid_t uid, gid_t gid, Error *error);
 
 /* Drops every capability, for good, and checks with the kernel that they are gone. */
 int user_drop_capabilities(Error *error);
+
+/* Whether this process has capabilities, but not the one that would spare it a user namespace. */
+bool user_namespace_would_cost_capabilities(void);

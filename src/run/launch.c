@@ -5,6 +5,7 @@
 
 #include "base/channel.h"
 #include "base/process.h"
+#include "ns/user.h"
 #include "src/run/containment.h"
 #include "src/run/launcher.h"
 #include "src/run/watch.h"
@@ -98,6 +99,16 @@ static const char *tmpfs_option(const Options *options) {
     return options->tmp_inodes ? "--tmp-inodes" : NULL;
 }
 
+/* Root in a container lacks CAP_SYS_ADMIN, but its suite may well chown, switch users or read
+ * another user's checkout. A tmpfs that nobody asked for is not worth the loss of that. */
+static LaunchFailure try_optional_tmpfs(Run *run, Error *error) {
+    if (!user_namespace_would_cost_capabilities())
+        return try_scratch(run, SCRATCH_TMPFS, error);
+    error_set(error, "a user namespace would take the caller's capabilities from the payload; "
+                     "accept that with --scratch tmpfs, or add CAP_SYS_ADMIN");
+    return LAUNCH_NO_NAMESPACE;
+}
+
 static LaunchFailure try_scratches(Run *run, Error *error) {
     const Options *options = run->options;
     const char *needs_tmpfs = tmpfs_option(options);
@@ -109,10 +120,12 @@ static LaunchFailure try_scratches(Run *run, Error *error) {
     if (options->scratch != SCRATCH_AUTO)
         return try_scratch(run, options->scratch, error);
 
-    LaunchFailure failure = try_scratch(run, SCRATCH_TMPFS, error);
+    bool optional = !needs_tmpfs && !run->plan.namespaces;
+    LaunchFailure failure =
+        optional ? try_optional_tmpfs(run, error) : try_scratch(run, SCRATCH_TMPFS, error);
     if (failure == LAUNCH_NO_NAMESPACE && needs_tmpfs)
         error_prefix(error, "%s needs a tmpfs", needs_tmpfs);
-    if (failure != LAUNCH_NO_NAMESPACE || needs_tmpfs || run->plan.namespaces)
+    if (failure != LAUNCH_NO_NAMESPACE || !optional)
         return failure;
     outcome_add_fallback(run->outcome, scratch_names[SCRATCH_TMPFS], error->text);
     return try_scratch(run, SCRATCH_DIR, error);
