@@ -112,8 +112,13 @@ void cgroup_set_owner(int dir, const char *owner) {
     fsetxattr(dir, OWNER_ATTRIBUTE, owner, strlen(owner), 0);
 }
 
-bool cgroup_has_owner(int dir, const char *owner) {
+bool cgroup_owner_starts_with(int dir, const char *start) {
     char value[256] = "";
     return fgetxattr(dir, OWNER_ATTRIBUTE, value, sizeof value - 1) > 0 &&
-           string_equal(value, owner);
+           string_after(value, start);
+}
+
+bool cgroup_has_owner(int dir, const char *owner) {
+    return cgroup_owner_starts_with(dir, owner) &&
+           fgetxattr(dir, OWNER_ATTRIBUTE, NULL, 0) == (ssize_t)strlen(owner);
 }

@@ -34,3 +34,4 @@ int cgroup_remove(const char *path, Error *error);
 /* A note on the cgroup itself of whom it was made for, which no file elsewhere can forge. */
 void cgroup_set_owner(int dir, const char *owner);
 bool cgroup_has_owner(int dir, const char *owner);
+bool cgroup_owner_starts_with(int dir, const char *start);

@@ -20,6 +20,7 @@
 #include "src/run/handshake.h"
 #include "src/run/teardown.h"
 
+#define UNFINISHED_ARM (MARKER_ARM MARKER_UNFINISHED)
 /* A root is made an instant before it is locked. */
 #define UNMARKED_AGE (60 * SECOND)
 /* `ps` holds the lock for an instant. */
@@ -124,20 +125,58 @@ static void finish(Gc *gc, const FoundRun *found, int cgroup) {
     run_free(&run);
 }
 
-/* Its run died before it was armed, so no payload ran, and rmdir alone has to do. */
-static void remove_unmarked(Gc *gc, const FoundRun *found) {
-    AUTO_CLOSEDIR DIR *entries = dir_list_at(found->dir, ".");
-    bool bare = entries && clock_wall() - found->modified > UNMARKED_AGE;
+/* A directory that is missing holds nothing. */
+static bool holds_only(int parent, const char *name, const char *const *allowed, size_t count) {
+    AUTO_CLOSEDIR DIR *entries = dir_list_at(parent, name);
+    if (!entries)
+        return errno == ENOENT;
 
-    for (struct dirent *entry; bare && (entry = dir_next(entries));)
-        bare = string_equal(entry->d_name, ROOT_TMP);
-    if (bare && gc->options->dry_run) {
-        add_row(gc, found, "would-remove", NULL, NULL);
-        return;
+    for (struct dirent *entry; (entry = dir_next(entries));) {
+        size_t i = 0;
+        while (i < count && !string_equal(entry->d_name, allowed[i]))
+            i++;
+        if (i == count)
+            return false;
     }
-    if (bare)
-        unlinkat(found->dir, ROOT_TMP, AT_REMOVEDIR);
-    if (bare && unlinkat(found->base, path_name(found->path), AT_REMOVEDIR) == 0)
+    return true;
+}
+
+static bool is_bare(const FoundRun *found) {
+    static const char *const made_while_arming[] = {ROOT_TMP, ROOT_RUNTIME, UNFINISHED_ARM};
+    return holds_only(found->dir, ".", made_while_arming, COUNT_OF(made_while_arming)) &&
+           holds_only(found->dir, ROOT_TMP, NULL, 0) &&
+           holds_only(found->dir, ROOT_RUNTIME, NULL, 0);
+}
+
+/* With no marker to name it, it is found only if the run was started from gc's own cgroup. */
+static void remove_unrecorded_cgroup(const FoundRun *found) {
+    AUTO_FREE char *own = NULL;
+    Error unused;
+
+    if (cgroup_find_own(&own, &unused) < 0)
+        return;
+    AUTO_FREE char *path = string_format("%s/" CGROUP_PREFIX "%s", own, found->id);
+    AUTO_FREE char *mark = containment_owner_mark(&(RootRecord){.id = found->identity}, "");
+    AUTO_CLOSE int cgroup = dir_open_at(AT_FDCWD, path);
+    if (cgroup_owner_starts_with(cgroup, mark))
+        rmdir(path);
+}
+
+static bool remove_bare(const FoundRun *found) {
+    remove_unrecorded_cgroup(found);
+    unlinkat(found->dir, UNFINISHED_ARM, 0);
+    unlinkat(found->dir, ROOT_TMP, AT_REMOVEDIR);
+    unlinkat(found->dir, ROOT_RUNTIME, AT_REMOVEDIR);
+    return unlinkat(found->base, path_name(found->path), AT_REMOVEDIR) == 0;
+}
+
+/* Its run died before it was armed, so no payload ran, and rmdir has to do. */
+static void remove_unmarked(Gc *gc, const FoundRun *found) {
+    bool abandoned = clock_wall() - found->modified > UNMARKED_AGE && is_bare(found);
+
+    if (abandoned && gc->options->dry_run)
+        add_row(gc, found, "would-remove", NULL, NULL);
+    else if (abandoned && remove_bare(found))
         add_row(gc, found, "removed", "0", NULL);
     else
         add_row(gc, found, "doubtful", NULL, "it has no marker, and is new or not empty");
@@ -155,7 +194,7 @@ static void collect(const FoundRun *found, void *context) {
     Gc *gc = context;
     FileId still;
 
-    if (found->live || !lock(found)) {
+    if (found->live || (found->dir >= 0 && !lock(found))) {
         add_row(gc, found, "live", NULL, NULL);
         return;
     }

@@ -1,5 +1,6 @@
 #include "src/commands/survey.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -37,8 +38,21 @@ static int check_marker(FoundRun *run) {
     return 0;
 }
 
+/* Whether it is live cannot be told without opening it, and a live one must not be changed. */
+static bool examine_closed(FoundRun *run) {
+    struct stat status;
+    if (fstatat(run->base, path_name(run->path), &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+        return false;
+    run->standing = MARKER_DOUBTFUL;
+    error_set(&run->doubt, "it cannot be opened; chmod it to 700 and try again");
+    return true;
+}
+
 static bool examine(FoundRun *run) {
     struct stat status;
+    if (run->dir == -EACCES)
+        return examine_closed(run);
     if (fstat(run->dir, &status) < 0 || status.st_uid != geteuid())
         return false;
     run->identity = (FileId){status.st_dev, status.st_ino};

@@ -10,7 +10,7 @@ typedef struct {
     int base;
     const char *path;
     const char *id;
-    int dir;
+    int dir; /* negative if it cannot be opened, which makes it doubtful */
     FileId identity;
     Usec modified;
     bool live;

@@ -162,7 +162,7 @@ static int refuse_scope_settings(const Options *options, Error *error) {
 
 static int create_cgroup(Run *run, Manager *manager, Error *error) {
     const Options *options = run->options;
-    AUTO_FREE char *name = string_format("nsrun-%s", run->outcome->id);
+    AUTO_FREE char *name = string_format(CGROUP_PREFIX "%s", run->outcome->id);
     AUTO_FREE char *own = NULL;
     CgroupLimits limits = limits_of(run);
     unsigned needed = cgroup_controllers_for(&limits);

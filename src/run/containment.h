@@ -5,6 +5,9 @@
 #include "cgroup/manager.h"
 #include "src/run/run.h"
 
+/* With the run's id, the name of its cgroup when that is not in a scope. */
+#define CGROUP_PREFIX "nsrun-"
+
 typedef struct {
     Containment kinds[3]; /* in the order in which to try them */
     size_t count;

@@ -100,7 +100,7 @@ int marker_compare(const Marker *marker, const Marker *expected, Error *error) {
 }
 
 int marker_write(int root, const char *name, const Text *text, Error *error) {
-    AUTO_FREE char *temporary = string_format("%s.new", name);
+    AUTO_FREE char *temporary = string_format("%s" MARKER_UNFINISHED, name);
     if (text->length > MARKER_BYTES_MAX)
         return FAIL(error, ENAMETOOLONG, "%s would be too long; choose a shorter --base", name);
     int r = file_replace_at(root, name, temporary, 0600, text);

@@ -7,6 +7,7 @@
 
 #define MARKER_ARM ".nsrun-arm"
 #define MARKER_ACK ".nsrun-ack"
+#define MARKER_UNFINISHED ".new"
 #define MARKER_VERSION "1"
 #define MARKER_BYTES_MAX 4096
 #define MARKER_LINES_MAX 64
