@@ -114,20 +114,22 @@ static int leave_level(Walk *walk) {
     int r = 0;
     if (walk->count > 1) {
         Level *level = &walk->levels[walk->count - 1], *parent = level - 1;
-        if (!parent->dir) {
+        bool was_closed = !parent->dir;
+        if (was_closed) {
             r = open_level(dirfd(level->dir), "..", parent->id, &parent->dir);
             if (r < 0)
                 return r;
-            seekdir(parent->dir, parent->position);
         }
         WalkEntry entry = {.step = WALK_LEAVE,
                            .parent = dirfd(parent->dir),
                            .name = level->name,
                            .depth = walk->count - 2};
         r = walk->visit(&entry, walk->context);
+        if (was_closed && r != WALK_ALL_GONE)
+            seekdir(parent->dir, parent->position);
     }
     pop_level(walk);
-    return r;
+    return r < 0 ? r : 0;
 }
 
 int walk_tree(int top, WalkVisitor visit, void *context) {
@@ -186,7 +188,7 @@ static int remove_entry(const WalkEntry *entry, void *context) {
             text_format(removal->left, "%s/", removal->path.items[i]);
         text_add(removal->left, entry->name);
     }
-    return 0;
+    return entry->step == WALK_LEAVE && removal->failure == 0 ? WALK_ALL_GONE : 0;
 }
 
 int walk_remove_contents(int top, const char *spared, Text *left) {

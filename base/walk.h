@@ -25,7 +25,11 @@ typedef struct {
 /* For a visitor to return on WALK_ENTER: pass over this directory. */
 #define WALK_SKIP 1
 
-/* Returns 0 or WALK_SKIP to go on, or -errno to end the walk with that. */
+/* For a visitor to return on WALK_LEAVE: it has removed every entry so far. A position in the
+ * parent would now skip entries on some file systems, and its start is as good. */
+#define WALK_ALL_GONE 2
+
+/* Returns 0 or one of those to go on, or -errno to end the walk with that. */
 typedef int (*WalkVisitor)(const WalkEntry *entry, void *context);
 
 /* Directories that their owner may not read or change are opened up with chmod. */
