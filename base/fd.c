@@ -149,12 +149,14 @@ void fd_plug_standard(void) {
             open_filler();
 }
 
+/* Asking about each slot of the table costs less than listing /proc/self/fd. */
 void fd_drop_inherited(void) {
-    AUTO_CLOSEDIR DIR *dir = opendir("/proc/self/fd");
-    if (!dir)
-        return;
-    for (struct dirent *entry; (entry = dir_next(dir));) {
-        int fd = (int)strtol(entry->d_name, NULL, 10);
+    AUTO_TEXT Text status = {0};
+    uint64_t slots = 0;
+
+    (void)file_read_at(AT_FDCWD, "/proc/self/status", 1 << 20, &status);
+    (void)parse_keyed_number(text_string(&status), "FDSize:", &slots);
+    for (int fd = 0; (uint64_t)fd < slots; fd++) {
         if (fd == STDERR_FILENO || fcntl(fd, F_GETFD) != 0)
             continue;
         close(fd);

@@ -26,7 +26,8 @@ The payload has the arguments, user, working directory, umask, descriptors,
 ignored signals and terminal that it would have without nsrun, except that:
 
 - in a user namespace, which an unprivileged tmpfs needs, other users' ids are
-  hidden and setuid programs such as sudo do not work;
+  hidden, setuid programs such as sudo do not work, and the payload has no
+  capability (*auto* rather takes *dir* than cost it one);
 - the scratch is for the caller's uid alone;
 - processes outside the run cannot see a tmpfs;
 - *--until* makes stdout and stderr pipes.
@@ -65,7 +66,8 @@ powers of 1024.
 *--scratch* auto|tmpfs|dir
 	*tmpfs* needs a mount namespace. *dir* is a plain directory: the fallback,
 	and the choice for suites that need sudo, O_DIRECT or much space, or that
-	hand temporary paths to an outside process such as Docker.
+	hand temporary paths to an outside process such as Docker. It has the mount
+	options of the base, noexec included.
 
 *--settle-ms* _N_
 	How long leftover processes may take to exit by themselves. Default: 250.
@@ -85,7 +87,7 @@ powers of 1024.
 
 *--allow-nested*
 	Run although *NSRUN_TOKEN* is set. The inner run lives and dies inside the
-	outer one, and never takes a scope.
+	outer one: it never takes a scope, and takes a base from the flag alone.
 
 *--config* _FILE_, *--no-config*
 	Use this config file, or none. See *nsrun.conf*(5).
@@ -124,8 +126,9 @@ nsrun: scratch leak in suite 'unit': 2 unregistered direct child(ren): a b
 
 ## Limits
 
-A limit that the host cannot enforce is a refusal. One that was hit is explained
-in a line that names the option.
+A limit that the host cannot enforce is a refusal. An OOM kill, a refused fork, a
+scratch that a failed run left full, and an rlimit that killed the payload are
+each explained in a line that names the option.
 
 *--timeout* _DUR_
 	Tear down and exit 124, printing the process tree as it was at that moment.
@@ -166,12 +169,13 @@ in a line that names the option.
 ## Reports
 
 An output that cannot be opened is a refusal. The variables that name outputs
-are not handed to the payload. Under *GITHUB_ACTIONS=true*, leaks, timeouts and
+are not handed to the payload, and neither are those of *--until* and
+*--pin-sha256*. Under *GITHUB_ACTIONS=true*, leaks, timeouts and
 OOM kills are also written to stderr as annotations.
 
 *--report* _FILE_, *--report-fd* _N_
 	One JSON object; see *nsrun-report*(5). It is written for refusals too, and
-	after nsrun was killed. _FILE_ is replaced whole; a link there is replaced,
+	after nsrun was killed, but not for bad usage. _FILE_ is replaced whole; a link there is replaced,
 	not followed.
 
 *--history* _FILE_
@@ -202,7 +206,7 @@ It contains accidents. It is no boundary against hostile code.
 *--private* _LIST_
 	Any of *tmp* (/tmp and /var/tmp), *shm* (/dev/shm), *ipc* (System V objects
 	and message queues), *pid* (with an init and its own /proc) and *net*
-	(loopback only). The leak gate covers each area. A System V object is named
+	(loopback only, though /sys still lists the host's interfaces). The leak gate covers each area. A System V object is named
 	by its key, as in sysv-shm-0000abcd. With *pid*, no process survives even if
 	all of nsrun is killed at once.
 
@@ -213,7 +217,8 @@ It contains accidents. It is no boundary against hostile code.
 	Keep a path visible inside a private area. Repeatable. The working
 	directory, the command, the paths of the options below, and what
 	*SSH_AUTH_SOCK*, *DISPLAY*, *XAUTHORITY* and *MAKEFLAGS* name stay visible
-	unasked. None of them can be a private area itself.
+	unasked. None of them can be a private area itself. Of the command only the
+	one file stays, so bind the rest of an installation such as a virtualenv.
 
 *--confine*
 	With Landlock, let the payload write only beneath the working directory, the
@@ -222,7 +227,8 @@ It contains accidents. It is no boundary against hostile code.
 	per-user settings, and /usr, /bin, /sbin, /lib\*, /etc, /opt, /proc, /sys,
 	/snap, /nix/store, /gnu/store and /var/cache/fontconfig. A toolchain in
 	*HOME* needs *--read*; for Rust, *--read ~/.cargo --read ~/.rustup*. POSIX
-	semaphores need *--private shm*.
+	semaphores need *--private shm*. A working directory of / is not granted.
+	Without CAP_SYS_ADMIN, confinement disables setuid programs.
 
 	Landlock cannot take a right away beneath a path that has it, so a base
 	beneath the working directory is not protected. It does not stop chmod or
@@ -232,11 +238,12 @@ It contains accidents. It is no boundary against hostile code.
 
 *--write* _PATH_, *--read* _PATH_, *--socket-root* _DIR_
 	Imply *--confine*, and widen it. A socket root only allows binding Unix
-	sockets. Repeatable.
+	sockets, and not even removing them. Repeatable.
 
 *--never-write* _PATH_
 	Mount it read-only, even beneath a writable path. Repeatable. A confined run
-	that has a mount namespace gets this for its config file unasked.
+	that has a mount namespace gets this for its config file unasked. It stops
+	neither the renaming of a writable parent nor a new config file further down.
 
 *--clear-env*
 	Hand on only *PATH*, *HOME*, *USER*, *LOGNAME*, *TERM*, *TZ*, the locale, and
@@ -260,7 +267,9 @@ It contains accidents. It is no boundary against hostile code.
 
 *--pin-sha256* _HEX_
 	Copy the command to sealed memory, check the copy's hash, and execute it. A
-	script sees itself as /dev/fd/_N_, and its interpreter is not pinned.
+	script sees itself as /dev/fd/_N_, needs its #! line, and does not pin its
+	interpreter. A program that finds its files by its own path, as java does,
+	cannot be pinned.
 
 # COMMANDS
 
@@ -312,7 +321,8 @@ debugger survives Ctrl-C.
 # SYSTEMD
 
 *systemctl* [*--user*] *status 'nsrun-\*'* shows the runs that have a scope, and
-*stop* ends one as TERM would. A scope is a sibling of the caller's unit: it is
+*stop* ends one with its cleanup and reports; systemd sends TERM to all of its
+processes at once. A scope is a sibling of the caller's unit: it is
 not under that unit's limits. In a unit with *Delegate=yes* the run stays in that
 unit, and can set limits if nsrun is alone there.
 
@@ -337,7 +347,8 @@ NSRUN_TIMEOUT=1h
 	Holds those services, and runs with *--slice nsrun.slice*.
 
 *nsrun-gc.timer*, *nsrun-gc.service*
-	Run *nsrun gc* every hour, once enabled.
+	Run *nsrun gc* on /tmp every hour, once enabled. For another base, set
+	*NSRUN_BASE* in a drop-in.
 
 # ENVIRONMENT
 
@@ -374,7 +385,7 @@ Death by a signal
 
 *78*
 	The payload passed, but the run root was tampered with, cleanup could not be
-	proven, or a report could not be written.
+	proven, or a report or the output of *--until* could not be written.
 
 *65*
 	The payload passed and leaked.

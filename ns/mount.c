@@ -96,7 +96,7 @@ int mount_bind(int source, const char *target, Error *error) {
 }
 
 typedef struct {
-    const char *path;
+    const char *path, *spared;
     Error *error;
 } ReadOnly;
 
@@ -121,17 +121,25 @@ static int remount_read_only(const char *target, Error *error) {
 
 static int remount_if_beneath(const MountEntry *mount, void *context) {
     const ReadOnly *job = context;
-    int r =
-        path_beneath(mount->target, job->path) ? remount_read_only(mount->target, job->error) : 0;
+    if (!path_beneath(mount->target, job->path) || path_beneath(mount->target, job->spared))
+        return 0;
+    int r = remount_read_only(mount->target, job->error);
     /* The table also lists mounts that others hide. */
     return r == -EINVAL ? 0 : r;
 }
 
-int mount_read_only(const char *path, Error *error) {
+/* Only a mount can have flags of its own. */
+static int make_mount_point(const char *path, Error *error) {
+    return string_equal(path, "/") ? 0 : mounts_attach(path, path, NULL, "rbind", error);
+}
+
+int mount_read_only(const char *path, const char *spared, Error *error) {
     struct statvfs status;
-    int r = string_equal(path, "/") ? 0 : mounts_attach(path, path, NULL, "rbind", error);
+    int r = path_beneath(spared, path) ? make_mount_point(spared, error) : 0;
     if (r == 0)
-        r = mounts_visit(remount_if_beneath, &(ReadOnly){path, error}, error);
+        r = make_mount_point(path, error);
+    if (r == 0)
+        r = mounts_visit(remount_if_beneath, &(ReadOnly){path, spared, error}, error);
     if (r == 0 && (statvfs(path, &status) < 0 || !(status.f_flag & ST_RDONLY)))
         return FAIL(error, EIO, "%s is still writable after its remount", path);
     return r;

@@ -25,5 +25,5 @@ int mount_proc(Error *error);
 /* Shows the open file or directory `source` at `target`, which is created. */
 int mount_bind(int source, const char *target, Error *error);
 
-/* With all mounts beneath it. `path` is canonical. */
-int mount_read_only(const char *path, Error *error);
+/* With all that is beneath it but the directory `spared`. Both paths are canonical. */
+int mount_read_only(const char *path, const char *spared, Error *error);

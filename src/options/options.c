@@ -78,6 +78,13 @@ static int check_arguments(const Options *options, Error *error) {
 }
 
 static void apply_implications(Options *options) {
+    const Setting *base = settings_find(&options->settings, option_find("base"));
+    const char *outer_token = getenv("NSRUN_TOKEN");
+
+    options->nested = options->command == COMMAND_RUN && outer_token && *outer_token;
+    /* Only inside the outer scratch is the root sure to go with the outer run. */
+    if (options->nested && base && !string_equal(base->origin, "--base"))
+        release_memory(&options->base);
     if (options->isolate)
         options->private_areas |= PRIVATE_TMP | PRIVATE_SHM | PRIVATE_IPC | PRIVATE_PID;
     if (options->write.count > 0 || options->read.count > 0 || options->socket_roots.count > 0)

@@ -82,6 +82,7 @@ typedef struct {
     char *config; /* the file that was named or found */
     bool no_config;
 
+    bool nested; /* inside another run */
     char *base;
     Containment containment;
     Scratch scratch;

@@ -14,7 +14,7 @@ const char *const private_names[] = {"tmp", "shm", "ipc", "pid", "net", NULL};
 #define FIELD(value_kind, field) .kind = VALUE_##value_kind, .offset = offsetof(Options, field)
 #define FOR(command) (1U << COMMAND_##command)
 #define FLAG_ONLY (OPTION_NO_VARIABLE | OPTION_NO_KEY)
-#define OUTPUT_PATH (OPTION_OUTPUT | OPTION_PATH)
+#define OUTPUT_PATH (OPTION_WITHHELD | OPTION_PATH)
 #define ON_RUNS (FOR(RUN) | FOR(PS) | FOR(STOP) | FOR(GC))
 #define ON_FINDINGS (FOR(REVIEW) | FOR(ALLOW) | FOR(DECLINE))
 
@@ -66,7 +66,7 @@ const OptionSpec option_table[] = {
     {"report", "FILE", "write a JSON report", FIELD(TEXT, report), .traits = OUTPUT_PATH,
      .heading = "Reports"},
     {"report-fd", "N", "write it to a descriptor", FIELD(DESCRIPTOR, report_fd),
-     .traits = OPTION_OUTPUT},
+     .traits = OPTION_WITHHELD},
     {"history", "FILE", "the history to append to", FIELD(TEXT, history), .traits = OUTPUT_PATH,
      .commands = FOR(RUN) | FOR(REVIEW) | FOR(DECLINE)},
     {"junit", "FILE", "write the verdict and gates as JUnit XML", FIELD(TEXT, junit),
@@ -98,9 +98,10 @@ const OptionSpec option_table[] = {
     {"runtime-dir", NULL, "a private XDG_RUNTIME_DIR", FIELD(SWITCH, runtime_dir)},
     {"display", NULL, "a private Xvfb; auto: if there is no display", FIELD(CHOICE, display),
      .choices = display_names},
-    {"until", "TEXT", "pass and tear down once TEXT is printed", FIELD(TEXT, until)},
+    {"until", "TEXT", "pass and tear down once TEXT is printed", FIELD(TEXT, until),
+     .traits = OPTION_WITHHELD},
     {"pin-sha256", "HEX", "run the command only if it has this hash", FIELD(TEXT, pin_sha256),
-     .check = check_sha256},
+     .traits = OPTION_WITHHELD, .check = check_sha256},
 
     {"json", NULL, "print JSON", FIELD(SWITCH, json), .traits = FLAG_ONLY,
      .commands = FOR(DOCTOR) | FOR(PS) | FOR(GC) | FOR(REVIEW), .heading = "General"},

@@ -20,7 +20,7 @@ typedef enum {
 
 enum {
     OPTION_LEGACY = 1 << 0,       /* also read from LISA_SCRATCH_<NAME> */
-    OPTION_OUTPUT = 1 << 1,       /* its variables are withheld from the payload */
+    OPTION_WITHHELD = 1 << 1,     /* its variables are withheld from the payload */
     OPTION_PATH = 1 << 2,         /* in a config file, relative to that file */
     OPTION_SECRET = 1 << 3,       /* what follows "=" in its value is never shown */
     OPTION_MAY_BE_EMPTY = 1 << 4, /* an empty value means something */

@@ -55,7 +55,8 @@ typedef struct {
     Scratch scratch;
     char unit[96];
     bool armed, acknowledged;
-    int landlock_abi; /* 0 unless confined */
+    bool confined_at_top; /* the working directory is /, and so was not granted */
+    int landlock_abi;     /* 0 unless confined */
 
     Refusal refusal;
     bool gate_opened;

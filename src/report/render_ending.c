@@ -5,6 +5,7 @@
 
 #include "base/escape.h"
 #include "base/quantity.h"
+#include "ns/rlimit.h"
 #include "src/report/render.h"
 
 #define INDENT_MAX 20U
@@ -102,7 +103,7 @@ static void add_full_scratch(const Options *options, const Outcome *outcome, Tex
                 area_info[outcome->full_area].place, bytes ? "space" : "inodes", remedy);
 }
 
-static void add_confinement_reminder(const Options *options, Text *out) {
+static void add_confinement_reminder(const Options *options, const Outcome *outcome, Text *out) {
     AUTO_TEXT Text more = {0};
 
     for (size_t i = 0; i < options->write.count; i++) {
@@ -110,10 +111,27 @@ static void add_confinement_reminder(const Options *options, Text *out) {
         escape_shell(&more, options->write.items[i]);
     }
     message_add(out,
-                "the run was confined, and could write only beneath the working directory, "
-                "TMPDIR%s%s; widen that with --write or --read",
+                "the run was confined, and could write only beneath %sTMPDIR%s%s; widen that with "
+                "--write or --read",
+                outcome->confined_at_top ? "" : "the working directory, ",
                 options->private_areas & (PRIVATE_TMP | PRIVATE_SHM) ? ", its private areas" : "",
                 text_string(&more));
+}
+
+static bool ended_payload(const char *rlimit, const Outcome *outcome) {
+    int signal = outcome->payload_signal;
+    ResourceLimit limit;
+    Error unused;
+
+    if (rlimit_parse(rlimit, &limit, &unused) < 0)
+        return false;
+    if (limit.resource == RLIMIT_FSIZE)
+        return signal == SIGXFSZ;
+    /* At the hard limit the kernel sends KILL. It counts in ticks, so the two times differ. */
+    bool spent =
+        (double)outcome->usage.cpu_usec >= 0.8 * (double)SECOND * (double)limit.value.rlim_max;
+    bool killed = signal == SIGKILL && !outcome->sent_kill && outcome->usage.oom_kills <= 0;
+    return limit.resource == RLIMIT_CPU && (signal == SIGXCPU || (killed && spent));
 }
 
 static void add_limits(const Options *options, const Outcome *outcome, Verdict verdict, Text *out) {
@@ -129,12 +147,12 @@ static void add_limits(const Options *options, const Outcome *outcome, Verdict v
                     options->suite, options->pids, outcome->usage.forks_refused);
     if (failed && outcome->space != SPACE_LEFT)
         add_full_scratch(options, outcome, out);
-    if (options->rlimits.count > 0 &&
-        (outcome->payload_signal == SIGXCPU || outcome->payload_signal == SIGXFSZ))
-        message_add(out, "suite '%s' hit --rlimit %s; raise the limit", options->suite,
-                    outcome->payload_signal == SIGXCPU ? "cpu" : "fsize");
+    for (size_t i = 0; i < options->rlimits.count; i++)
+        if (ended_payload(options->rlimits.items[i], outcome))
+            message_add(out, "suite '%s' hit --rlimit %s; raise the limit", options->suite,
+                        options->rlimits.items[i]);
     if (failed && outcome->landlock_abi > 0)
-        add_confinement_reminder(options, out);
+        add_confinement_reminder(options, outcome, out);
 }
 
 void render_ending(const Options *options, const Outcome *outcome, Text *out) {

@@ -29,7 +29,7 @@ void render_messages(const Options *options, const Outcome *outcome, Text *out) 
     render_ending(options, outcome, out);
     render_problems(outcome, out);
     if (outcome->kept[0])
-        message_add(out, "the scratch was kept in %s", outcome->kept);
+        message_add(out, "TMPDIR was kept in %s", outcome->kept);
     if (outcome->keep_failure.text[0])
         message_add(out, "--keep is incomplete: %s", outcome->keep_failure.text);
     if (options->verbose && outcome_payload_ran(outcome))

@@ -10,6 +10,7 @@
 #include "ns/landlock.h"
 #include "src/report/render.h"
 #include "src/run/census.h"
+#include "src/run/display.h"
 #include "src/run/handshake.h"
 #include "src/run/launch.h"
 #include "src/run/publish.h"
@@ -60,6 +61,8 @@ static int prepare(Run *run, Error *error) {
         r = landlock_abi(error);
         run->outcome->landlock_abi = r > 0 ? r : 0;
     }
+    if (r >= 0 && run->plan.display)
+        r = display_reserve(run, error);
     if (r >= 0 && run->options->until)
         r = sentinel_open(run->options->until, &run->sentinel, error);
     if (r >= 0)

@@ -113,7 +113,10 @@ int confine(const Run *run, Error *error) {
     if (r < 0)
         return r;
     offer_defaults(run, &ruleset);
-    r = grant_all(&ruleset, &(Strings){(char *[]){here}, 1}, GRANT_WRITE, error);
+    /* Containers and services start in /, and granting that would confine nothing. */
+    run->outcome->confined_at_top = string_equal(run->plan.directory, "/");
+    if (!run->outcome->confined_at_top)
+        r = grant_all(&ruleset, &(Strings){(char *[]){here}, 1}, GRANT_WRITE, error);
     if (r == 0)
         r = grant_all(&ruleset, &options->write, GRANT_WRITE, error);
     if (r == 0)

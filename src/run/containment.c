@@ -123,7 +123,7 @@ static int create_scope(Run *run, Manager *manager, Error *error) {
     AUTO_FREE char *unit = containment_unit_name(run);
     AUTO_FREE char *own = NULL;
 
-    if (run->plan.nested)
+    if (run->options->nested)
         return FAIL(error, EINVAL,
                     "a nested run lives inside the outer one and takes no scope; use another "
                     "--containment");
@@ -144,7 +144,7 @@ static int create_scope(Run *run, Manager *manager, Error *error) {
 }
 
 static bool is_delegated(const Run *run, Manager *manager, const char *own) {
-    if (run->plan.nested)
+    if (run->options->nested)
         return true;
     AUTO_FREE char *unit = cgroup_enclosing_unit(own);
     Delegation delegation = unit ? cgroup_delegation(unit) : DELEGATION_NO;
@@ -211,11 +211,11 @@ Candidates containment_candidates(const Run *run) {
     if (named != CONTAINMENT_AUTO) {
         candidates.kinds[0] = named;
         candidates.count = 1;
-    } else if (run->plan.nested && outer_run_has_no_cgroup()) {
+    } else if (run->options->nested && outer_run_has_no_cgroup()) {
         /* If the outer run killed this one, nobody would remove a cgroup. */
         candidates.kinds[0] = CONTAINMENT_SUBREAPER;
         candidates.kinds[2] = CONTAINMENT_SCOPE;
-    } else if (run->plan.nested ||
+    } else if (run->options->nested ||
                (candidates.manager.addresses.count > 0 && cgroup_find_own(&own, &unused) == 0 &&
                 is_delegated(run, &candidates.manager, own))) {
         /* A scope is a sibling of the caller's unit, and would leave its limits. */

@@ -21,7 +21,7 @@
 
 typedef struct {
     char *program;
-    char name[16];
+    char *name;
     int log, ready[2];
 } Server;
 
@@ -43,13 +43,13 @@ static bool is_free(int number) {
     return probe >= 0 && access(file, F_OK) < 0;
 }
 
-/* Xvfb's own search would take :0 from a display that has only a socket file. The returned socket
- * keeps other runs off the number until the server has it. */
-static int reserve_number(Server *server, Error *error) {
+/* Xvfb's own search would take :0 from a display that has only a socket file. The reservation is a
+ * socket that stays open as long as the authority lives. */
+int display_reserve(Run *run, Error *error) {
     for (int number = FIRST_NUMBER; number <= LAST_NUMBER; number++) {
         AUTO_CLOSE int reservation = claim("nsrun/display/", number);
         if (reservation >= 0 && is_free(number)) {
-            format_into(server->name, sizeof server->name, ":%d", number);
+            run->display_number = number;
             return take_fd(&reservation);
         }
     }
@@ -147,13 +147,11 @@ static int run_server(const Run *run, Server *server, Error *error) {
 
 int display_start(Run *run, Error *error) {
     AUTO_FREE char *program = path_find_command("Xvfb", getenv("PATH"));
-    Server server = {.program = program};
+    AUTO_FREE char *name = string_format(":%d", run->display_number);
+    Server server = {.program = program, .name = name};
 
     if (!program)
         return FAIL(error, ENOENT, "Xvfb was not found in PATH; install the package xvfb");
-    AUTO_CLOSE int reservation = reserve_number(&server, error);
-    if (reservation < 0)
-        return reservation;
     setenv("DISPLAY", server.name, 1);
     unsetenv("WAYLAND_DISPLAY");
     environment_set_path("XAUTHORITY", run->root.path, ROOT_XAUTHORITY);

@@ -6,6 +6,10 @@
 
 #include "src/run/run.h"
 
+/* For the authority. Even servers with a network each need different numbers, because they name
+ * their keymap files by them. */
+int display_reserve(Run *run, Error *error);
+
 /* For the launcher. Returns once the server accepts clients, with DISPLAY and XAUTHORITY set. */
 int display_start(Run *run, Error *error);
 

@@ -76,12 +76,13 @@ static int mount_private_areas(Run *run, Error *error) {
 }
 
 /* A confined suite must not be able to widen its next run. */
-static void protect_config(const Options *options) {
+static void protect_config(const Run *run) {
+    const Options *options = run->options;
     AUTO_FREE char *path =
         options->confine && options->config ? realpath(options->config, NULL) : NULL;
     Error unused;
     if (path)
-        (void)mount_read_only(path, &unused);
+        (void)mount_read_only(path, run->root.path, &unused);
 }
 
 static bool directory_was_covered(const Plan *plan) {
@@ -95,23 +96,21 @@ static bool directory_was_covered(const Plan *plan) {
 
 static int arrange_mounts(Run *run, Error *error) {
     const Plan *plan = &run->plan;
-    int r = 0;
+    int r = plan->namespaces & CLONE_NEWPID ? mount_proc(error) : 0;
 
-    /* First, so that the run's own mounts stay writable even beneath these. */
+    /* Before the run's own areas, which stay writable even beneath these. */
     for (size_t i = 0; r == 0 && i < plan->read_only.count; i++)
-        r = mount_read_only(plan->read_only.items[i], error);
+        r = mount_read_only(plan->read_only.items[i], run->root.path, error);
     if (r == 0)
         r = mount_own_areas(run, error);
     if (r == 0)
         r = mount_private_areas(run, error);
-    if (r == 0 && plan->namespaces & CLONE_NEWPID)
-        r = mount_proc(error);
     /* The working directory is still on the mount that was there before. */
     if (r == 0 && directory_was_covered(plan) && chdir(plan->directory) < 0)
         r = FAIL(error, errno, "cannot return to %s: %m; cd to a directory that you can reach",
                  plan->directory);
     if (r == 0)
-        protect_config(run->options);
+        protect_config(run);
     return r;
 }
 

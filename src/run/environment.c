@@ -77,9 +77,10 @@ static void withhold(const Options *options) {
         unsetenv(names.items[i]);
     strings_free(&names);
 
-    /* A run inside this one would write over our outputs. */
+    /* A run inside this one would write over our outputs, or take our command's terms for its own.
+     */
     for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++) {
-        if (!(spec->traits & OPTION_OUTPUT))
+        if (!(spec->traits & OPTION_WITHHELD))
             continue;
         AUTO_FREE char *name = option_variable(spec, false);
         AUTO_FREE char *legacy_name = option_variable(spec, true);

@@ -5,7 +5,6 @@
 #include "src/scratch/leaks.h"
 
 typedef struct {
-    bool nested;
     bool display, runtime_dir;
     unsigned long namespaces;     /* CLONE_NEW... flags that isolation needs */
     char *directory;              /* the working directory, if isolation needs to know it */

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "src/report/render.h"
+#include "src/run/sentinel.h"
 #include "src/run/watch.h"
 
 static int open_trace(Run *run, Error *error) {
@@ -95,6 +96,20 @@ static void write_output(Run *run, Output output) {
     }
 }
 
+static void write_outputs(Run *run) {
+    size_t problems = run->outcome->problem_count;
+
+    for (Output output = 0; output < OUTPUT_COUNT; output++) {
+        if (run->outputs[output].kind != DESTINATION_NONE && !run->ledger->published[output])
+            write_output(run, output);
+        run->ledger->published[output] = true;
+    }
+    /* One that failed has changed the verdict. */
+    for (Output output = 0; output < OUTPUT_COUNT; output++)
+        if (run->outputs[output].kind == DESTINATION_FILE && run->outcome->problem_count > problems)
+            write_output(run, output);
+}
+
 static void print_messages(Run *run) {
     AUTO_TEXT Text text = {0};
     const char *github = getenv("GITHUB_ACTIONS");
@@ -107,15 +122,14 @@ static void print_messages(Run *run) {
 
 void publish(Run *run) {
     Ledger *ledger = run->ledger;
+    Error problem;
 
+    if (run->sentinel && sentinel_check_output(run->sentinel, &problem) < 0)
+        outcome_add_problem(run->outcome, &problem);
     if (!ledger->concluded)
         run->outcome->elapsed = clock_now() - ledger->began;
     ledger->concluded = true;
-    for (Output output = 0; output < OUTPUT_COUNT; output++) {
-        if (run->outputs[output].kind != DESTINATION_NONE && !ledger->published[output])
-            write_output(run, output);
-        ledger->published[output] = true;
-    }
+    write_outputs(run);
     if (!ledger->printed)
         print_messages(run);
     ledger->printed = true;

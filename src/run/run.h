@@ -90,6 +90,7 @@ typedef struct {
     int cgroup;
     Destination outputs[OUTPUT_COUNT];
     int trace, keep;
+    int display_number;
 
     /* What this process watches; -1 or NULL for what it does not. */
     bool is_reaper; /* all its descendants belong to the run */

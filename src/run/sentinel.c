@@ -23,6 +23,7 @@ typedef struct {
 struct Sentinel {
     const char *text;
     atomic_bool found;
+    atomic_int write_failure;
     int event, finish;
     int ended[2];
     size_t stream_count;
@@ -84,9 +85,12 @@ static void *pump(void *context) {
             sentinel->found = true;
             eventfd_write(sentinel->event, 1);
         }
+        int r = fd_write_all(stream->target, buffer + carried, (size_t)got);
         /* With the reader gone, the payload gets the SIGPIPE that it would have got. */
-        if (fd_write_all(stream->target, buffer + carried, (size_t)got) == -EPIPE)
+        if (r == -EPIPE)
             break;
+        if (r < 0)
+            sentinel->write_failure = r;
         carried = filled < length ? filled : length - 1;
         memmove(buffer, buffer + filled - carried, carried);
     }
@@ -129,4 +133,9 @@ bool sentinel_take_event(Sentinel *sentinel) {
 int sentinel_finish(Sentinel *sentinel) {
     eventfd_write(sentinel->finish, 1);
     return sentinel->ended[0];
+}
+
+int sentinel_check_output(const Sentinel *sentinel, Error *error) {
+    int r = sentinel->write_failure;
+    return r < 0 ? FAIL(error, r, "output of the payload was lost: %m; check where it goes") : 0;
 }

@@ -28,3 +28,6 @@ bool sentinel_take_event(Sentinel *sentinel);
 /* Has the threads pass on what is in the pipes and end. Returns a descriptor that becomes
  * readable when they have. */
 int sentinel_finish(Sentinel *sentinel);
+
+/* Fails if some output could not be passed on, which the payload had no way to notice. */
+int sentinel_check_output(const Sentinel *sentinel, Error *error);

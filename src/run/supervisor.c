@@ -225,7 +225,6 @@ static int check_spare_descriptors(int any, Error *error) {
 
 static int prepare(Run *run, Error *error) {
     Outcome *outcome = run->outcome;
-    const char *outer_token = getenv("NSRUN_TOKEN");
 
     run->signals = signalfd(-1, &run->caller.watched, SFD_CLOEXEC | SFD_NONBLOCK);
     if (run->signals < 0)
@@ -242,8 +241,7 @@ static int prepare(Run *run, Error *error) {
     umask(0);
     run_trace(run, "arm-begin suite=%s", run->options->suite);
 
-    run->plan.nested = outer_token && *outer_token;
-    if (run->plan.nested && !run->options->allow_nested) {
+    if (run->options->nested && !run->options->allow_nested) {
         outcome->refusal = REFUSAL_NESTING;
         return -EEXIST;
     }

@@ -107,12 +107,23 @@ def test_never_write(box, path, inside):
     assert result.out == (box.work / inside).read_text() == "kept"
 
 
-@pytest.mark.parametrize("options", [[], ["--isolate"]])
-def test_the_scratch_is_writable_beneath_a_read_only_path(box, options):
-    result = box.run(
-        "--never-write", box.dir, *options, sh="touch $TMPDIR/lisa-x && echo ok >&2 >x"
-    )
+@pytest.mark.parametrize("options", [[], ["--isolate"], ["--scratch=dir"], ["--never-write=/"]])
+def test_the_runs_own_directories_are_writable_beneath_a_read_only_path(box, options):
+    script = "touch $TMPDIR/lisa-x $XDG_RUNTIME_DIR/x && echo >x"
+    result = box.run("--never-write", box.dir, "--runtime-dir", *options, sh=script)
     assert result.code == 2 and "cannot create x: Read-only" in result.err
+
+
+def test_never_write_holds_in_a_new_proc(box):
+    script = "echo 1000 >/proc/self/oom_score_adj"
+    assert box.run("--private=pid", sh=script).code == 0
+    assert "Read-only" in box.run("--private=pid", "--never-write=/proc", sh=script).err
+
+
+def test_the_top_directory_is_not_writable_for_being_the_working_one(box, outside):
+    result = box.run("--confine", sh=f"echo >{outside}/file", cwd="/")
+    assert "could write only beneath TMPDIR;" in result.err
+    assert (outside / "file").read_text() == "secret"
 
 
 def test_never_write_covers_mounts_beneath(box):

@@ -41,6 +41,13 @@ def test_the_payload_has_no_child_of_nsruns_making(box):
     assert box.run("--display=xvfb", sh="exec cat /proc/$$/task/$$/children") == (0, "", "")
 
 
+def test_runs_with_a_network_each_still_get_different_numbers(box):
+    options = "--display=xvfb", "--private=net"
+    runs = [box.start(*options, sh="echo $DISPLAY; cat", stdin=subprocess.PIPE) for _ in range(2)]
+    assert len({run.stdout.readline() for run in runs}) == 2
+    assert [box.finish(run).code for run in runs] == [0, 0]
+
+
 def test_auto_keeps_a_display_that_exists(box):
     assert box.run("--display=auto", sh="echo $DISPLAY", env={"DISPLAY": ":7"}).out == ":7\n"
     assert box.run("--display=auto", cmd=["xdpyinfo"]).code == 0

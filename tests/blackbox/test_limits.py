@@ -62,6 +62,12 @@ def test_rlimits(box):
     assert (box.work / "big").stat().st_size == 1024
 
 
+def test_a_cpu_rlimit_is_explained_only_if_it_was_hit(box):
+    result = box.run("--rlimit", "cpu=1", sh="while :; do :; done")
+    assert result.code == 137 and "hit --rlimit cpu=1" in result.err
+    assert box.run("--rlimit", "cpu=1", sh="kill -KILL $$") == (137, "", "")
+
+
 def test_an_rlimit_that_cannot_be_set_is_refused(box):
     result = box.run("--rlimit", "nofile=unlimited", sh="touch ran")
     assert result.code == 70 and "ulimit" in result.err and not (box.work / "ran").exists()

@@ -156,6 +156,11 @@ def test_a_report_that_cannot_be_written_fails_the_run(box):
     assert result.code == 78 and "cannot write --report out/report" in result.err
 
 
+def test_the_report_agrees_with_a_status_that_another_output_changed(box):
+    result, report = box.run_reported("--junit", "/dev/full")
+    assert result.code == report["exit_code"] == 78
+
+
 def test_parallel_runs_share_a_history(box):
     box.write("history", '{"torn')
     processes = [box.start("--history", "history", cmd=["true", "x" * 9000]) for _ in range(30)]

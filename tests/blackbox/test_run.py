@@ -294,6 +294,14 @@ def test_nesting_is_refused_unless_allowed(matrix):
     assert containment != "scope"
 
 
+def test_a_nested_run_dies_with_the_outer_one_despite_an_inherited_base(box):
+    inner = "nsrun --suite inner --allow-nested -- sh -c 'trap \"\" TERM; echo >up; sleep 300'"
+    process = box.start("--drain-ms", 50, sh=inner, env={"NSRUN_BASE": box.base})
+    box.line("up")
+    process.terminate()
+    assert box.finish(process).code == -signal.SIGTERM and os.listdir(box.base) == []
+
+
 @pytest.mark.anywhere
 def test_a_real_pytest_project(box):
     box.write("test_clean.py", "def test_it(tmp_path):\n    (tmp_path / 'a').write_text('a')\n")

@@ -47,6 +47,18 @@ def test_until_takes_constant_memory(box):
     assert int(box.line("peak").split()[1]) < 5120
 
 
+def test_lost_output_fails_the_run(box):
+    with open("/dev/full", "w") as full:
+        result = box.run("--until", "ok", sh="echo ok", stdout=full)
+    assert result.code == 78 and "output of the payload was lost" in result.err
+
+
+def test_a_nested_run_inherits_neither_sentinel_nor_pin(box):
+    env = {"NSRUN_UNTIL": "inner=0", "NSRUN_PIN_SHA256": sha256("/bin/sh")}
+    result = box.run(sh="nsrun --suite inner --allow-nested -- true; echo inner=$?", env=env)
+    assert result == (0, "inner=0\n", "")
+
+
 def test_a_reader_that_leaves_is_felt_by_the_payload(box):
     process = box.start("--until", "never", cmd=["yes"])
     process.stdout.close()
