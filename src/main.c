@@ -6,6 +6,8 @@
 #include "base/fd.h"
 #include "src/adopt/adopt.h"
 #include "src/commands/runs.h"
+#include "src/doctor/doctor.h"
+#include "src/doctor/probe.h"
 #include "src/options/help.h"
 #include "src/run/supervisor.h"
 
@@ -24,6 +26,8 @@ static int dispatch(const Options *options) {
     switch (options->command) {
     case COMMAND_RUN:
         return supervisor_run(options);
+    case COMMAND_DOCTOR:
+        return command_doctor(options);
     case COMMAND_PS:
         return command_ps(options);
     case COMMAND_STOP:
@@ -46,8 +50,9 @@ int main(int argc, char **argv) {
     Error error;
     int status = EX_USAGE;
 
-    (void)argc;
     fd_plug_standard();
+    if (argc > 1 && string_equal(argv[1], PROBE_ARGUMENT))
+        probe_main(argv + 2);
     if (options_load(&options, argv, &error) < 0)
         say("%s", error.text);
     else

@@ -1,3 +1,3 @@
-foreach directory : ['adopt', 'commands', 'options', 'report', 'run', 'scratch']
+foreach directory : ['adopt', 'commands', 'doctor', 'options', 'report', 'run', 'scratch']
   subdir(directory)
 endforeach

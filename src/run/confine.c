@@ -35,6 +35,13 @@ static const char *const devices[] = {"/dev/null",    "/dev/zero", "/dev/full", 
 /* git sees that these exist, and stops when it cannot read them. */
 static const char *const git_settings[] = {"git/config", "git/ignore", "git/attributes"};
 
+const char *confine_system_path_above(const char *path) {
+    for (size_t i = 0; i < COUNT_OF(system_paths); i++)
+        if (path_beneath(path, system_paths[i]))
+            return system_paths[i];
+    return NULL;
+}
+
 /* For paths that may be missing. */
 static void offer(const Ruleset *ruleset, const char *const *paths, size_t count, Grant grant) {
     for (size_t i = 0; i < count; i++)

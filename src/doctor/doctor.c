@@ -1,0 +1,70 @@
+#include "src/doctor/doctor.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "src/doctor/examiner.h"
+#include "src/report/verdict.h"
+#include "src/run/caller.h"
+
+static int await_examiner(pid_t examiner, int signals, int *lifeline) {
+    int status = 0, ending_signal = 0;
+
+    for (bool ended = false; !ended;) {
+        SignalKind kind;
+        wait_readable(signals, NEVER);
+        int signal = signal_take(signals, &kind);
+        if (signal && kind == SIGNAL_CHILD) {
+            ended = waitpid(examiner, &status, WNOHANG) != 0;
+        } else if (signal && !ending_signal && (kind == SIGNAL_ENDING || kind == SIGNAL_KEY)) {
+            ending_signal = signal;
+            release_fd(lifeline);
+        }
+    }
+    if (ending_signal)
+        signal_die_by(ending_signal);
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    say("the examiner died of signal %d; remove " SITE_PREFIX "* from the base, and try again",
+        WTERMSIG(status));
+    return EXIT_UNPROVEN;
+}
+
+static int start_examiner(const Options *options, int *lifeline, Error *error) {
+    pid_t front = getpid();
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return FAIL(error, errno, "cannot make a pipe: %m; raise `ulimit -n`");
+    AUTO_CLOSE int watched = ends[0];
+    *lifeline = ends[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+    if (pid == 0) {
+        release_fd(lifeline);
+        exit(examiner_run(options, front, watched));
+    }
+    return pid;
+}
+
+int command_doctor(const Options *options) {
+    AUTO_CLOSE int lifeline = -1;
+    Caller caller;
+    Error error;
+
+    caller_capture(&caller);
+    AUTO_CLOSE int signals = signalfd(-1, &caller.watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    pid_t examiner = signals < 0
+                         ? FAIL(&error, errno, "cannot watch signals: %m; raise `ulimit -n`")
+                         : start_examiner(options, &lifeline, &error);
+    if (examiner < 0) {
+        say("%s", error.text);
+        return EXIT_REFUSED;
+    }
+    sigprocmask(SIG_UNBLOCK, &caller.suspending, NULL);
+    return await_examiner(examiner, signals, &lifeline);
+}

@@ -1,0 +1,7 @@
+/* The process that goes through the cases. */
+#pragma once
+
+#include "src/doctor/site.h"
+
+/* Returns doctor's exit status. Stops early once `lifeline` is readable. */
+int examiner_run(const Options *options, pid_t front, int lifeline);

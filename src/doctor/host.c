@@ -1,0 +1,147 @@
+#include "src/doctor/host.h"
+
+#include <unistd.h>
+
+#include "ns/landlock.h"
+#include "src/doctor/trial.h"
+#include "src/report/verdict.h"
+#include "src/run/confine.h"
+
+const char *const feature_names[FEATURE_COUNT] = {
+    [FEATURE_RUN] = "run",
+    [FEATURE_TMPFS] = "tmpfs",
+    [FEATURE_PRIVATE_NET] = "private-net",
+    [FEATURE_LANDLOCK] = "landlock",
+    [FEATURE_MEMORY] = "memory",
+    [FEATURE_PIDS] = "pids",
+    [FEATURE_CPU] = "cpu",
+    [FEATURE_UNREADABLE_BASE] = "unreadable-base",
+};
+
+/* The others follow from a plain run. */
+static const char *const requests[FEATURE_COUNT] = {
+    [FEATURE_RUN] = "",
+    [FEATURE_PRIVATE_NET] = "--private net",
+    [FEATURE_LANDLOCK] = "--confine",
+    [FEATURE_MEMORY] = "--memory 1G",
+    [FEATURE_PIDS] = "--pids 64",
+    [FEATURE_CPU] = "--cpus 1",
+};
+
+static void add_missing(Host *host, const char *wanted, const char *why) {
+    strings_add(&host->wanted, wanted);
+    strings_add(&host->why, why);
+}
+
+static void note_lack(Host *host, Feature feature, const char *why) {
+    error_set(&host->lacking[feature], "%s", why);
+    add_missing(host, feature_names[feature], why);
+}
+
+/* Returns false past the last one. */
+static bool read_fallback(const Trial *trial, size_t index, const char **wanted, const char **why) {
+    const json_t *fallback = jansson.json_array_get(trial_claim(trial, "fallbacks"), index);
+    *wanted = jansson.json_string_value(jansson.json_object_get(fallback, "wanted"));
+    *why = jansson.json_string_value(jansson.json_object_get(fallback, "why"));
+    return *wanted && *why;
+}
+
+static void note_plain_run(Host *host, const Trial *trial) {
+    const char *wanted, *why;
+
+    host->containment = trial->containment;
+    host->scratch = trial->scratch;
+    host->present[FEATURE_TMPFS] = trial->scratch == SCRATCH_TMPFS;
+    for (size_t i = 0; read_fallback(trial, i, &wanted, &why); i++)
+        if (string_equal(wanted, feature_names[FEATURE_TMPFS]))
+            note_lack(host, FEATURE_TMPFS, why);
+        else
+            add_missing(host, wanted, why);
+}
+
+/* A limit is refused by every containment in turn. The one worth mending is the one that a plain
+ * run gets, or else the cgroup. */
+static void note_refusal(Host *host, Feature feature, const Trial *trial) {
+    Containment best =
+        host->containment == CONTAINMENT_SCOPE ? CONTAINMENT_SCOPE : CONTAINMENT_CGROUP;
+    const char *wanted, *why;
+    Error cause;
+
+    trial_explain(trial, &cause);
+    for (size_t i = 0; trial->script.alone && read_fallback(trial, i, &wanted, &why); i++)
+        if (string_equal(wanted, containment_names[best]))
+            error_set(&cause, "%s", why);
+    note_lack(host, feature, cause.text);
+}
+
+static void request(Host *host, Site *site, Feature feature) {
+    Script script = {
+        .action = "idle", .options = requests[feature], .alone = NEEDS_CONTROLLER >> feature & 1};
+    Error unused;
+    AUTO_FREE char *room = site_add_room(site, &unused);
+    Trial trial;
+
+    if (!room)
+        return;
+    trial_start(&trial, site, room, &script);
+    trial_finish(&trial);
+    host->present[feature] = trial.greeted;
+    if (!trial.greeted && trial.ended && trial.status == EXIT_REFUSED)
+        note_refusal(host, feature, &trial);
+    else if (trial.greeted && feature == FEATURE_RUN)
+        note_plain_run(host, &trial);
+    trial_close(&trial);
+}
+
+static void note_exclusions(Host *host, const Options *options) {
+    if (options->scratch == SCRATCH_DIR)
+        host->excluded[FEATURE_TMPFS] = "--scratch dir has no tmpfs";
+    for (Feature feature = 0; feature < FEATURE_COUNT; feature++)
+        if (options->containment == CONTAINMENT_SUBREAPER && NEEDS_CONTROLLER >> feature & 1)
+            host->excluded[feature] = "--containment subreaper has no limits";
+}
+
+static void note_landlock(Host *host, const Site *site) {
+    Error cause;
+    int abi = landlock_abi(&cause);
+
+    host->landlock_abi = abi > 0 ? abi : 0;
+    if (landlock_shortfall(abi))
+        add_missing(host, "landlock-abi-3", landlock_shortfall(abi));
+    const char *readable = confine_system_path_above(site->path);
+    host->present[FEATURE_UNREADABLE_BASE] = !readable;
+    if (readable) {
+        error_set(&cause, "every confined run may read %s, and the base is in it; choose another",
+                  readable);
+        note_lack(host, FEATURE_UNREADABLE_BASE, cause.text);
+    }
+}
+
+void host_survey(Host *host, Site *site) {
+    *host = (Host){.uid = geteuid()};
+    uname(&host->system);
+    note_exclusions(host, site->options);
+    for (Feature feature = 0; feature < FEATURE_COUNT && !site_is_abandoned(site); feature++)
+        if (requests[feature] && !host->excluded[feature] && !host_lacks(host, NEEDS(RUN)))
+            request(host, site, feature);
+    note_landlock(host, site);
+}
+
+void host_free(Host *host) {
+    strings_free(&host->wanted);
+    strings_free(&host->why);
+}
+
+const char *host_excludes(const Host *host, unsigned needs) {
+    for (Feature feature = 0; feature < FEATURE_COUNT; feature++)
+        if (needs >> feature & 1 && host->excluded[feature])
+            return host->excluded[feature];
+    return NULL;
+}
+
+const char *host_lacks(const Host *host, unsigned needs) {
+    for (Feature feature = 0; feature < FEATURE_COUNT; feature++)
+        if (needs >> feature & 1 && host->lacking[feature].text[0])
+            return host->lacking[feature].text;
+    return NULL;
+}

@@ -1,0 +1,17 @@
+sources += files(
+  'aside.c',
+  'audit.c',
+  'cases.c',
+  'doctor.c',
+  'examiner.c',
+  'experiment.c',
+  'host.c',
+  'judge.c',
+  'output_json.c',
+  'output_text.c',
+  'probe.c',
+  'site.c',
+  'spawn.c',
+  'trial.c',
+  'witness.c',
+)
