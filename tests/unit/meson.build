@@ -5,6 +5,7 @@ foreach name : [
   'config_edit',
   'fold',
   'history',
+  'judge',
   'map',
   'property',
   'quantity',
