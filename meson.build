@@ -7,7 +7,8 @@ project('nsrun', 'c',
 
 cc = meson.get_compiler('c')
 
-apparmor_dir = get_option('prefix') / get_option('sysconfdir') / 'apparmor.d'
+# Not in /etc/apparmor.d: it lifts a restriction, and AppArmor 3 would fail on it at boot.
+apparmor_dir = get_option('prefix') / get_option('datadir') / 'apparmor/extra-profiles'
 
 add_project_arguments(
   '-DNSRUN_APPARMOR_PROFILE="@0@"'.format(apparmor_dir / 'nsrun'),

@@ -9,3 +9,6 @@ if meson.can_run_host_binaries()
                   capture: true, install: true, install_dir: get_option('datadir') / place[1])
   endforeach
 endif
+
+configure_file(input: 'apparmor/nsrun.in', output: 'nsrun.apparmor', configuration: paths)
+install_data(meson.current_build_dir() / 'nsrun.apparmor', rename: 'nsrun', install_dir: apparmor_dir)

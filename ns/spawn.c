@@ -72,7 +72,7 @@ void spawn_advise(Error *error, int failure) {
     else if (sysctl_is("/proc/sys/kernel/unprivileged_userns_clone", 0))
         remedy = "run `sysctl kernel.unprivileged_userns_clone=1`";
     else if (sysctl_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 1))
-        remedy =
-            "load nsrun's AppArmor profile with `apparmor_parser -r " NSRUN_APPARMOR_PROFILE "`";
+        remedy = "load nsrun's AppArmor profile: `sudo cp " NSRUN_APPARMOR_PROFILE
+                 " /etc/apparmor.d && sudo apparmor_parser -r /etc/apparmor.d/nsrun`";
     error_advise(error, remedy);
 }

@@ -52,7 +52,7 @@ static bool has_any_capability(void) {
         if (sets[i].permitted || sets[i].inheritable)
             return true;
     int bounded = 0;
-    for (unsigned long capability = 0; bounded == 0; capability++)
+    for (unsigned long capability = 0; bounded == 0 && capability < 64; capability++)
         bounded = prctl(PR_CAPBSET_READ, capability);
     return bounded > 0;
 }

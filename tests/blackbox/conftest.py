@@ -45,7 +45,6 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "trixie: only in that guest")
     config.addinivalue_line("markers", "packaged: only in a guest that was given the .deb")
     config.addinivalue_line("markers", "slow: left out of the sanitizer run")
-    config.addinivalue_line("markers", "trixie: for the trixie guest alone")
 
 
 def pytest_generate_tests(metafunc):

@@ -11,7 +11,7 @@ from harness import CHECKOUT, Mode
 BUILD_PATIENCE = 600
 INSTALLED = [
     "bin/nsrun",
-    "etc/apparmor.d/nsrun",
+    "share/apparmor/extra-profiles/nsrun",
     "lib/systemd/system/nsrun@.service",
     "share/systemd/user/nsrun-gc.timer",
     "share/man/man1/nsrun.1",
@@ -66,7 +66,7 @@ def test_from_the_tarball_into_a_home(cloned):
     prefix = cloned.dir / ".local"
     for top in prefix, cloned.dir / "staged" / prefix.relative_to("/"):
         assert [name for name in INSTALLED if not (top / name).is_file()] == []
-    for name in "etc/apparmor.d/nsrun", "share/systemd/user/nsrun@.service":
+    for name in "share/apparmor/extra-profiles/nsrun", "share/systemd/user/nsrun@.service":
         assert f"{prefix}/bin/nsrun" in (prefix / name).read_text()
     assert_main_job(cloned, prefix / "bin/nsrun")
 
