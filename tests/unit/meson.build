@@ -3,10 +3,12 @@ check = dependency('check')
 foreach name : [
   'config',
   'config_edit',
+  'escape',
   'fold',
   'history',
   'judge',
   'map',
+  'marker',
   'property',
   'quantity',
   'verdict',
