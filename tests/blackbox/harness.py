@@ -18,7 +18,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("NSRUN_TEST_BUILD", CHECKOUT / "build"))
 
 # No test waits longer than this for anything. It is generous because guests are emulated.
-PATIENCE = 60
+PATIENCE = int(os.environ.get("NSRUN_TEST_PATIENCE", 60))
 
 
 class Mode(NamedTuple):
