@@ -119,14 +119,15 @@ static int leave_level(Walk *walk) {
             r = open_level(dirfd(level->dir), "..", parent->id, &parent->dir);
             if (r < 0)
                 return r;
+            seekdir(parent->dir, parent->position);
         }
         WalkEntry entry = {.step = WALK_LEAVE,
                            .parent = dirfd(parent->dir),
                            .name = level->name,
                            .depth = walk->count - 2};
         r = walk->visit(&entry, walk->context);
-        if (was_closed && r != WALK_ALL_GONE)
-            seekdir(parent->dir, parent->position);
+        if (was_closed && r == WALK_ALL_GONE)
+            rewinddir(parent->dir);
     }
     pop_level(walk);
     return r < 0 ? r : 0;
