@@ -10,6 +10,8 @@
 
 #define CHILDREN_FILE "/proc/thread-self/children"
 #define CHILDREN_LIMIT ((size_t)64 << 20)
+/* The bound is for one that keeps forking and exiting. */
+#define ADOPTIONS_MAX 256
 
 static void add_if_child(ProcessList *list, pid_t number, const Process *parent) {
     Process child;
@@ -21,7 +23,9 @@ static void add_if_child(ProcessList *list, pid_t number, const Process *parent)
     process_list_add(list, &child);
 }
 
-static void add_listed_children(ProcessList *list, const Process *parent) {
+/* Passes over the first `known`, and returns how many there are. */
+static size_t add_listed_children(ProcessList *list, const Process *parent, size_t known) {
+    size_t count = 0;
     AUTO_CLOSE int dir = process_open(parent);
     AUTO_CLOSEDIR DIR *threads = dir_list_at(dir, "task");
 
@@ -32,8 +36,10 @@ static void add_listed_children(ProcessList *list, const Process *parent) {
             continue;
         char *at = numbers.data;
         for (pid_t number; (number = (pid_t)strtol(at, &at, 10)) > 0;)
-            add_if_child(list, number, parent);
+            if (++count > known)
+                add_if_child(list, number, parent);
     }
+    return count;
 }
 
 /* For kernels without CONFIG_PROC_CHILDREN. */
@@ -49,7 +55,7 @@ static void list_everyone(ProcessList *everyone) {
 
 static void add_children(ProcessList *list, const Process *parent, const ProcessList *everyone) {
     if (everyone->count == 0)
-        add_listed_children(list, parent);
+        add_listed_children(list, parent, 0);
     for (size_t i = 0; i < everyone->count; i++)
         if (everyone->items[i].parent == parent->pid)
             add_if_child(list, everyone->items[i].pid, parent);
@@ -63,25 +69,60 @@ static void reverse_from(ProcessList *list, size_t first) {
     }
 }
 
-int descendants_list(ProcessList *list) {
-    ProcessList pending = {0}, everyone = {0};
-    Process next;
-    int r = process_read_local(getpid(), &next);
-    if (r < 0)
-        return r;
-    if (access(CHILDREN_FILE, F_OK) < 0)
-        list_everyone(&everyone);
+static void add_subtree(ProcessList *list, const Process *top, const ProcessList *everyone) {
+    ProcessList pending = {0};
 
-    for (;;) {
+    for (Process next = *top;; next = pending.items[--pending.count]) {
         size_t first = pending.count;
-        add_children(&pending, &next, &everyone);
+        process_list_add(list, &next);
+        add_children(&pending, &next, everyone);
         reverse_from(&pending, first);
         if (pending.count == 0)
             break;
-        next = pending.items[--pending.count];
-        process_list_add(list, &next);
     }
     process_list_free(&pending);
+}
+
+static bool is_listed(const ProcessList *list, pid_t pid) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].pid == pid)
+            return true;
+    return false;
+}
+
+/* A process whose parent dies during the walk may move from where the walk has not been yet to
+ * this process, where it has. It joins the end of the children, so that end is read again. */
+static void add_own_subtrees(ProcessList *list, const Process *self) {
+    for (size_t known = 0, adopted = 0; adopted < ADOPTIONS_MAX;) {
+        ProcessList children = {0};
+        size_t count = add_listed_children(&children, self, known);
+        for (size_t i = 0; i < children.count; i++)
+            if (known == 0 || !is_listed(list, children.items[i].pid))
+                add_subtree(list, &children.items[i], &(ProcessList){0});
+        process_list_free(&children);
+        if (count <= known)
+            break;
+        adopted += known ? count - known : 0;
+        known = count;
+    }
+}
+
+int descendants_list(ProcessList *list) {
+    ProcessList everyone = {0};
+    Process self;
+    int r = process_read_local(getpid(), &self);
+    if (r < 0)
+        return r;
+
+    if (access(CHILDREN_FILE, F_OK) == 0)
+        add_own_subtrees(list, &self);
+    else
+        list_everyone(&everyone);
+    for (size_t i = 0; i < everyone.count; i++) {
+        everyone.items[i].depth = 1;
+        if (everyone.items[i].parent == self.pid)
+            add_subtree(list, &everyone.items[i], &everyone);
+    }
     process_list_free(&everyone);
     return 0;
 }

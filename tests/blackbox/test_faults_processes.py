@@ -64,6 +64,7 @@ def prove_in_position(box, behaviour):
     assert BEHAVIOURS[behaviour][0](box, pids_in(box, behaviour)[0]), behaviour
 
 
+@pytest.mark.mostly_host
 def test_each_leftover_is_named_and_ended(matrix):
     for behaviour in share(matrix, BEHAVIOURS):
         _, count, ended_by = BEHAVIOURS[behaviour]
@@ -85,6 +86,16 @@ def test_each_leftover_is_named_and_ended(matrix):
             if count:
                 assert report["leaks"]["process_count"] == count
                 assert named[pids_in(matrix, behaviour)[0]] == ended_by
+
+
+@pytest.mark.parametrize("scratch", ["tmpfs", "dir"])
+def test_term_reaches_a_process_that_changes_parents_meanwhile(boxes, scratch):
+    box = boxes(Mode("user", "subreaper", scratch))
+    for _ in range(10):
+        process = start_lingering(box, *LONG_DRAIN, behaviours=["cascade"])
+        (last,) = (pid for pid in pids_in(box, "cascade") if os.getsid(pid) == pid)
+        # KILL would come long after this gives up.
+        assert box.finish(process).code == 0 and not is_alive(last)
 
 
 # Whom to send which signal, and the status that follows.
@@ -118,6 +129,7 @@ def test_all_leftovers_at_once_under_every_ending(matrix):
             assert not (matrix.work / "hopper-gave-up").exists()
 
 
+@pytest.mark.mostly_host
 def test_a_timeout_ends_them_all(matrix):
     behaviours = "daemon", "ignore-term"
     timeout = "--timeout", "2s" if matrix.mode.containment == "scope" else "300ms"
@@ -129,6 +141,7 @@ def test_a_timeout_ends_them_all(matrix):
 
 
 @pytest.mark.slow
+@pytest.mark.mostly_host
 def test_a_crowd_is_counted_and_ended(matrix):
     process = start_lingering(
         matrix, *LONG_DRAIN, behaviours=["crowd"], env={"LINGER_CROWD": CROWD}
@@ -139,6 +152,7 @@ def test_a_crowd_is_counted_and_ended(matrix):
     assert len(result.err.splitlines()) < 30
 
 
+@pytest.mark.mostly_host
 def test_a_caller_that_reads_to_the_end_is_not_kept_waiting(matrix):
     command = matrix.command(*LONG_DRAIN, sh="linger daemon; echo output")
     result = matrix.call("sh", "-c", 'text=$("$@"); echo "$? $text"', "sh", *command)

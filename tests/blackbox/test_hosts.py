@@ -70,6 +70,12 @@ def test_without_clone3_nothing_is_lost(box, error):
     assert_auto_gives(box, "cgroup", "tmpfs", wrapper=restricted(f"clone3={error}"))
 
 
+def test_without_lists_of_children_all_of_proc_is_searched(boxes):
+    """Nsrun asks access(2) whether the kernel has them."""
+    box = boxes(Mode("user", "subreaper", "dir"))
+    assert_auto_gives(box, "subreaper", "dir", wrapper=restricted("access=ENOSYS"))
+
+
 def test_root_without_sys_admin_keeps_its_other_capabilities(boxes):
     """A container that allows user namespaces. In one, root could not even chown."""
     box = boxes(Mode("root"))
@@ -180,7 +186,7 @@ def hang_up(connection):
 
 def reject(connection):
     connection.recv(4096)
-    connection.sendall(b"REJECTED\r\n")
+    connection.sendall(b"REJECTED\r\n" * 3)
 
 
 def stay_silent(connection):
@@ -193,7 +199,7 @@ def greet_and_stay_silent(connection):
 
 
 def babble(connection):
-    connection.sendall(bytes(range(256)) * 16)
+    connection.sendall((bytes(range(256)) + b"\r\n") * 16)
 
 
 @contextlib.contextmanager

@@ -142,6 +142,16 @@ static void chain(void) {
     stay();
 }
 
+/* A chain that collapses from the top when the payload exits, all but its last link. */
+static void cascade(void) {
+    for (int length = 1; length < CHAIN_LENGTH; length++) {
+        prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
+        if (!fork_is_child())
+            stay();
+    }
+    daemon_in_own_session();
+}
+
 /* Its line in /proc/PID/stat reads as that of a dead child of pid 1. */
 static void disguised(void) {
     prctl(PR_SET_NAME, "x) Z 1 1\n) Z 1");
@@ -168,6 +178,7 @@ static const struct {
     {"child-of-thread", child_of_thread},
     {"crowd", crowd},
     {"chain", chain},
+    {"cascade", cascade},
     {"disguised", disguised},
     {"undumpable", undumpable},
 };

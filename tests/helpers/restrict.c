@@ -38,6 +38,11 @@ typedef struct {
 
 /* Calls from 424 on have one number everywhere, and old headers lack them. */
 static const Name calls[] = {
+#ifdef SYS_access
+    {"access", SYS_access},
+#else
+    {"access", SYS_faccessat},
+#endif
     {"clone3", 435},
     {"close_range", 436},
     {"flock", SYS_flock},
