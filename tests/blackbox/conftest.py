@@ -41,6 +41,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "guest: needs a real systemd or cgroup controllers")
     config.addinivalue_line("markers", "anywhere: runs on the host and in the guest")
     config.addinivalue_line("markers", "host: not in the guest, although it takes `matrix`")
+    config.addinivalue_line("markers", "mostly_host: in a guest only with NSRUN_TEST_ALL set")
     config.addinivalue_line("markers", "extended: only with NSRUN_TEST_ALL set")
     config.addinivalue_line("markers", "trixie: only in that guest")
     config.addinivalue_line("markers", "packaged: only in a guest that was given the .deb")
@@ -66,6 +67,8 @@ def belongs(item, place):
         return False
     if place == "host":
         return "guest" not in marks
+    if "mostly_host" in marks and "extended" in UNMET:
+        return False
     return "host" not in marks and bool(
         marks & {"guest", "anywhere"} or "matrix" in item.fixturenames
     )

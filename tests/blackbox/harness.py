@@ -39,12 +39,14 @@ class Result(NamedTuple):
 def until(condition, what, patience=PATIENCE):
     """Waits for `condition()` to be true, and returns its value."""
     deadline = time.monotonic() + patience
+    pause = 0.0005
     while True:
         value = condition()
         if value:
             return value
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.005)
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.05)
 
 
 def read_or_empty(path):

@@ -56,12 +56,14 @@ def test_a_server_in_the_callers_group_gets_no_signal(matrix):
     sibling.unlink()
 
 
+@pytest.mark.mostly_host
 def test_a_payload_that_kills_its_group_spares_the_caller(matrix):
     command = matrix.command(sh="kill -KILL 0")
     assert matrix.call("sh", "-c", '"$@"; echo $?', "sh", *command).out == "137\n"
 
 
 @pytest.mark.slow
+@pytest.mark.mostly_host
 def test_parallel_runs_keep_to_themselves(matrix):
     """A third are killed, a third leak, and a third must notice neither."""
     count = scaled(200 if matrix.mode in CROWDED else 12, 3)

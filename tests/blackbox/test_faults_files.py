@@ -21,7 +21,7 @@ from faults import (
 from harness import PATIENCE, Mode, children_of, is_alive
 
 # Deeper than PATH_MAX, and than the descriptor limit that these tests set.
-DEPTH = 250
+DEPTH = 120
 
 # What the payload does in TMPDIR, each with its own proof, and how many leaks that makes.
 LITTER = {
@@ -54,6 +54,7 @@ def assert_untouched(kept):
     assert (kept / "file").read_text() == "precious"
 
 
+@pytest.mark.mostly_host
 def test_litter_is_counted_and_removed(matrix):
     kept = make_kept(matrix)
     for name in share(matrix, LITTER):
@@ -66,7 +67,7 @@ def test_litter_is_counted_and_removed(matrix):
             assert_untouched(kept)
 
 
-@pytest.mark.host
+@pytest.mark.mostly_host
 @pytest.mark.parametrize("target", ["supervisor", "authority"])
 def test_litter_is_removed_after_a_kill(matrix, target):
     kept = make_kept(matrix)
@@ -94,6 +95,7 @@ def test_a_deep_tree_where_positions_in_a_directory_shift(boxes):
     assert box.call("sh", "-c", script, "sh", *command, as_root=mount).out == f"{DEPTH}\n65\n"
 
 
+@pytest.mark.mostly_host
 def test_odd_names_are_shown_safely(matrix):
     shown = {
         b"\x1b[2Jclear": r"\x1b[2Jclear",
@@ -126,13 +128,14 @@ def flood(box, count, *options):
     return peak
 
 
-@pytest.mark.host
+@pytest.mark.mostly_host
 def test_a_flood_has_a_true_count(matrix):
     flood(matrix, 2000)
 
 
 @pytest.mark.slow
 @pytest.mark.anywhere
+@pytest.mark.mostly_host
 def test_a_million_names_take_no_more_memory_than_a_hundred(boxes):
     box = boxes(Mode("user", scratch="tmpfs"))
     room = "--tmp-inodes", 2000000
@@ -150,6 +153,7 @@ MOUNTS = {
 
 @pytest.mark.anywhere
 @pytest.mark.parametrize("scratch", ["tmpfs", "dir"])
+@pytest.mark.mostly_host
 def test_a_mount_is_never_crossed(boxes, scratch):
     """A bind mount, because it has the device number of the scratch."""
     box = boxes(Mode("root", scratch=scratch))
@@ -172,6 +176,7 @@ def test_a_mount_is_never_crossed(boxes, scratch):
                 box.sweep()
 
 
+@pytest.mark.mostly_host
 def test_a_mount_in_the_payloads_own_namespace_goes_with_it(matrix):
     kept = make_kept(matrix)
     script = f"set -e; cd $TMPDIR; {MOUNTS['directory']}"
@@ -272,6 +277,7 @@ UNUSABLE_BASES = [
 ]
 
 
+@pytest.mark.mostly_host
 def test_an_unusable_base_is_a_refusal(matrix):
     for flags, prepare, cause in share(matrix, UNUSABLE_BASES):
         with case(flags, prepare):
@@ -281,6 +287,7 @@ def test_an_unusable_base_is_a_refusal(matrix):
             assert matrix.residue() == []
 
 
+@pytest.mark.mostly_host
 def test_a_base_that_fills_up_is_still_cleaned(matrix):
     script = "! head -c 1M /dev/zero >$NSRUN_ROOT/filler"
     err, code, left = run_on_tmpfs_base(matrix, "size=64k", "", sh=script)

@@ -224,6 +224,7 @@ def test_quit_dumps_no_core(box):
 LEAKY = "linger daemon </dev/null; touch $TMPDIR/leak"
 
 
+@pytest.mark.mostly_host
 def test_closed_streams_stay_closed(matrix):
     script = f"for n in 0 1 2; do test -e /proc/$$/fd/$n && exit 9; done; {LEAKY}"
     command = matrix.command(*LONG_DRAIN, "--trace", "trace", sh=script)
@@ -231,6 +232,7 @@ def test_closed_streams_stay_closed(matrix):
     assert traced_steps(matrix) == STEPS
 
 
+@pytest.mark.mostly_host
 def test_broken_streams_change_no_verdict(matrix):
     reader, writer = os.pipe()
     os.close(reader)
@@ -258,6 +260,7 @@ def ignoring(*numbers):
     return lambda: [signal.signal(number, signal.SIG_IGN) for number in numbers]
 
 
+@pytest.mark.mostly_host
 def test_started_with_sigchld_ignored(matrix):
     process = start_lingering(matrix, *LONG_DRAIN, as_user=ignoring(signal.SIGCHLD))
     (payload,) = pids_in(matrix, "ready")
@@ -266,6 +269,7 @@ def test_started_with_sigchld_ignored(matrix):
     assert matrix.finish(process).code == 128 + signal.SIGUSR1
 
 
+@pytest.mark.mostly_host
 def test_under_nohup_a_hangup_does_nothing(matrix):
     process = start_tally(matrix, *SHORT_DRAIN, wrapper=["nohup"])
     assert has_signal(pids_in(matrix, "ready")[0], "SigIgn", signal.SIGHUP)
@@ -310,6 +314,7 @@ def test_as_pid_1(matrix):
             matrix.await_clean()
 
 
+@pytest.mark.mostly_host
 def test_children_from_before_the_exec_survive(matrix):
     # The stranger's own child is orphaned during the run, and must not be adopted either.
     script = """

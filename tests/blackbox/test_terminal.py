@@ -237,6 +237,7 @@ def test_a_suspended_job_can_be_killed(box, shell, name):
     assert_only_the_shell_is_left(terminal)
 
 
+@pytest.mark.mostly_host
 def test_a_hangup_ends_the_run(matrix, shell):
     terminal = shell(matrix)
     terminal.run(sh="linger daemon </dev/null; sleep 300")

@@ -11,6 +11,7 @@
 
 /* Below the limit of any usual file system. */
 #define LINKS_PER_FILE 10000
+#define CHAIN_LINK "deeper-and-deeper-and-deeper-and-deeper-and-deeper"
 
 /* Links, because a million inodes would take minutes to make on a disk. */
 static void flood(long count) {
@@ -27,14 +28,26 @@ static void flood(long count) {
     }
 }
 
-/* A chain of unwritable directories. Each has a file before and after it, in any order of listing,
- * so that a walk has to find its place again on the way back. */
+static void make_file(const char *name) {
+    require(mknod(name, S_IFREG, 0) == 0, name);
+}
+
+static void make_directory(const char *name) {
+    require(mkdir(name, 0700) == 0, name);
+}
+
+/* A chain of unwritable directories. Listed from either end, each has a file and a side branch
+ * before the next link, so that a walk must find its place again after removing something. */
 static void comb(long depth) {
-    for (long i = 0; i < depth; i++) {
-        require(i == 0 || mknod("a", S_IFREG, 0) == 0, "a");
-        require(mkdir("deeper-and-deeper", 0700) == 0, "mkdir");
-        require(i == 0 || (mknod("z", S_IFREG, 0) == 0 && chmod(".", 0500) == 0), "z");
-        require(chdir("deeper-and-deeper") == 0, "chdir");
+    make_directory(CHAIN_LINK);
+    for (long level = 1; level < depth; level++) {
+        require(chdir(CHAIN_LINK) == 0, "chdir");
+        make_file("a");
+        make_directory("b");
+        make_directory(CHAIN_LINK);
+        make_directory("y");
+        make_file("z");
+        require(chmod(".", 0500) == 0, "chmod");
     }
 }
 
