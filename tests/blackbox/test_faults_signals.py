@@ -297,11 +297,13 @@ BEHIND_A_FRONT = [
 
 def test_as_pid_1(matrix):
     wrapper = ["unshare", "--pid", "--fork"] + ["--map-current-user"] * bool(matrix.user.pw_uid)
+    # The unshare of util-linux 2.36 leaves them ignored.
+    reset = "env", "--default-signal=TERM,INT"
     proc_of_its_own = [(), ("--mount-proc",)]
     cases = itertools.product(proc_of_its_own, BEHIND_A_FRONT)
     for flags, (index, number, code) in share(matrix, cases, one_in=5):
         with case(flags, index, number):
-            process = start_lingering(matrix, *LONG_DRAIN, wrapper=(*wrapper, *flags))
+            process = start_lingering(matrix, *LONG_DRAIN, wrapper=(*wrapper, *flags, *reset))
             ours = line_of_descent(process.pid, 4)[1:]
             assert open(f"/proc/{ours[0]}/status").read().count(f"NSpid:\t{ours[0]}\t1\n")
             if number:
