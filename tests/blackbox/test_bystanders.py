@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from faults import (
+    IN_GUEST,
     LONG_DRAIN,
     SHORT_DRAIN,
     await_ready,
@@ -68,11 +69,15 @@ def test_parallel_runs_keep_to_themselves(matrix):
     """A third are killed, a third leak, and a third must notice neither."""
     count = scaled(200 if matrix.mode in CROWDED else 12, 3)
     script = "echo $0 >$TMPDIR/n$0; echo up; read line; cat $TMPDIR/*; $line $TMPDIR/n$0"
-    runs = [
-        matrix.start(*LONG_DRAIN, cmd=["sh", "-c", script, number], stdin=subprocess.PIPE)
-        for number in range(count)
-    ]
-    assert [run.stdout.readline() for run in runs] == [b"up\n"] * count
+    runs = []
+    # An emulated manager cannot start many scopes at once within nsrun's patience.
+    at_once = 3 if IN_GUEST else count
+    for first in range(0, count, at_once):
+        runs += [
+            matrix.start(*LONG_DRAIN, cmd=["sh", "-c", script, number], stdin=subprocess.PIPE)
+            for number in range(count)[first : first + at_once]
+        ]
+        assert {run.stdout.readline() for run in runs[first:]} == {b"up\n"}
     assert len(os.listdir(matrix.base)) == count
 
     for run in runs[0::3]:

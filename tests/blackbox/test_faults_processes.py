@@ -8,6 +8,7 @@ import time
 
 import pytest
 from faults import (
+    IN_GUEST,
     LONG_DRAIN,
     SHORT_DRAIN,
     await_ready,
@@ -132,7 +133,7 @@ def test_all_leftovers_at_once_under_every_ending(matrix):
 @pytest.mark.mostly_host
 def test_a_timeout_ends_them_all(matrix):
     behaviours = "daemon", "ignore-term"
-    timeout = "--timeout", "2s" if matrix.mode.containment == "scope" else "300ms"
+    timeout = "--timeout", "3s" if IN_GUEST else "500ms"
     process = matrix.start(
         *timeout, *SHORT_DRAIN, cmd=["linger", *behaviours], stdin=subprocess.PIPE
     )

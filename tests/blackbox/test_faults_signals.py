@@ -112,14 +112,14 @@ def test_signals_at_random_moments(matrix):
 
 
 def test_a_signal_during_the_drain(matrix):
-    options = "--settle-ms", 0, "--drain-ms", scaled(300, 2000)
     cases = itertools.product([signal.SIGKILL, signal.SIGINT], ["supervisor", "authority"])
     for number, target in share(matrix, cases):
         with case(target, number):
-            process = start_lingering(matrix, *options, behaviours=["ignore-term", "daemon"])
+            process = start_lingering(matrix, *LONG_DRAIN, behaviours=["ignore-term", "daemon"])
             process.stdin.close()
             await_death(pids_in(matrix, "daemon")[0])
             assert send(process, target, number)
+            os.kill(pids_in(matrix, "ignore-term")[0], signal.SIGKILL)
             killed_authority = (target, number) == ("authority", signal.SIGKILL)
             assert process.wait(PATIENCE) == (78 if killed_authority else -number)
             matrix.await_clean()
