@@ -99,18 +99,25 @@ int file_write_at(int dir, const char *name, const char *value) {
     return fd < 0 || write(fd, value, strlen(value)) < 0 ? negative_errno() : 0;
 }
 
-int file_replace_at(int dir, const char *name, const char *temporary, mode_t mode,
-                    const Text *content) {
-    int fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+int file_create_at(int dir, const char *name, mode_t mode, const Text *content) {
+    int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return negative_errno();
     int r = fd_write_all(fd, content->data, content->length);
     if (close(fd) < 0 && r == 0)
         r = negative_errno();
-    if (r == 0 && renameat(dir, temporary, dir, name) < 0)
-        r = negative_errno();
     if (r < 0)
+        unlinkat(dir, name, 0);
+    return r;
+}
+
+int file_replace_at(int dir, const char *name, const char *temporary, mode_t mode,
+                    const Text *content) {
+    int r = file_create_at(dir, temporary, mode, content);
+    if (r == 0 && renameat(dir, temporary, dir, name) < 0) {
+        r = negative_errno();
         unlinkat(dir, temporary, 0);
+    }
     return r;
 }
 
@@ -149,18 +156,24 @@ void fd_plug_standard(void) {
             open_filler();
 }
 
-/* Asking about each slot of the table costs less than listing /proc/self/fd. */
+/* poll tells which slots are empty, for less than a listing of /proc/self/fd costs. */
 void fd_drop_inherited(void) {
     AUTO_TEXT Text status = {0};
-    uint64_t slots = 0;
+    struct pollfd slots[64];
+    uint64_t table_size = 0;
 
     (void)file_read_at(AT_FDCWD, "/proc/self/status", 1 << 20, &status);
-    (void)parse_keyed_number(text_string(&status), "FDSize:", &slots);
-    for (int fd = 0; (uint64_t)fd < slots; fd++) {
-        if (fd == STDERR_FILENO || fcntl(fd, F_GETFD) != 0)
-            continue;
-        close(fd);
-        if (fd < STDERR_FILENO)
-            open_filler();
+    (void)parse_keyed_number(text_string(&status), "FDSize:", &table_size);
+    for (size_t first = 0; first < table_size; first += COUNT_OF(slots)) {
+        for (size_t i = 0; i < COUNT_OF(slots); i++)
+            slots[i] = (struct pollfd){.fd = (int)(first + i)};
+        (void)poll(slots, COUNT_OF(slots), 0);
+        for (const struct pollfd *slot = slots; slot < slots + COUNT_OF(slots); slot++) {
+            if (slot->revents & POLLNVAL || slot->fd == STDERR_FILENO || fcntl(slot->fd, F_GETFD))
+                continue;
+            close(slot->fd);
+            if (slot->fd < STDERR_FILENO)
+                open_filler();
+        }
     }
 }

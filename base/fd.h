@@ -45,6 +45,9 @@ int file_read_at(int dir, const char *name, size_t limit, Text *out);
 /* One write to a file that exists, as the kernel's control files want it. */
 int file_write_at(int dir, const char *name, const char *value);
 
+/* Writes a new file. After a failure there is none. */
+int file_create_at(int dir, const char *name, mode_t mode, const Text *content);
+
 /* Makes `name` appear whole or not at all, by way of `temporary`, which is gone afterwards. */
 int file_replace_at(int dir, const char *name, const char *temporary, mode_t mode,
                     const Text *content);

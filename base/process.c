@@ -22,14 +22,27 @@ int process_signal_pidfd(int pidfd, int signal) {
     return syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0) < 0 ? negative_errno() : 0;
 }
 
+static pid_t own_number_in_proc(pid_t self) {
+    static pid_t known_for, known;
+    char link[16] = "";
+
+    if (known_for != self) {
+        if (readlink("/proc/self", link, sizeof link - 1) < 0)
+            return negative_errno();
+        known = (pid_t)strtol(link, NULL, 10);
+        known_for = self;
+    }
+    return known;
+}
+
 pid_t process_number_in_proc(pid_t pid) {
-    char self[16] = "";
+    pid_t self = getpid(), own = own_number_in_proc(self);
     uint64_t number;
 
-    if (readlink("/proc/self", self, sizeof self - 1) < 0)
-        return negative_errno();
-    if (parse_number(self, &number) && (pid == getpid() || (pid_t)number == getpid()))
-        return pid == getpid() ? (pid_t)number : pid;
+    if (own < 0 || pid == self)
+        return own;
+    if (own == self)
+        return pid;
 
     AUTO_CLOSE int pidfd = process_open_pidfd(pid);
     if (pidfd < 0)
@@ -58,7 +71,7 @@ static size_t read_start(int dir, const char *name, char *buffer, size_t size) {
     return length;
 }
 
-static int read_stat(int dir, Process *process) {
+static int read_stat(int dir, const char *name, Process *process) {
     enum {
         PARENT = 4,
         GROUP = 5,
@@ -69,7 +82,7 @@ static int read_stat(int dir, Process *process) {
     char line[1024];
     long long fields[BIRTH + 1];
 
-    read_start(dir, "stat", line, sizeof line);
+    read_start(dir, name, line, sizeof line);
     /* The name before it may hold anything, parentheses too. */
     char *at = strrchr(line, ')');
     if (!at || strlen(at) < 4)
@@ -91,8 +104,9 @@ static int read_stat(int dir, Process *process) {
 }
 
 int process_read(pid_t number, Process *process) {
-    AUTO_CLOSE int dir = open_directory(number);
-    return dir < 0 ? dir : read_stat(dir, process);
+    char path[32];
+    format_into(path, sizeof path, "/proc/%d/stat", number);
+    return read_stat(AT_FDCWD, path, process);
 }
 
 int process_read_local(pid_t pid, Process *process) {
@@ -105,7 +119,8 @@ int process_open(const Process *process) {
     AUTO_CLOSE int dir = open_directory(process->pid);
     if (dir < 0)
         return dir;
-    return read_stat(dir, &now) == 0 && now.birth == process->birth ? take_fd(&dir) : -ESRCH;
+    return read_stat(dir, "stat", &now) == 0 && now.birth == process->birth ? take_fd(&dir)
+                                                                            : -ESRCH;
 }
 
 int process_signal(const Process *process, int signal) {

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/channel.h"
@@ -21,24 +20,20 @@
 /* The supervisor got Ctrl-C when the payload did, but its message may still be on the way. */
 #define KEY_PATIENCE (100 * MSEC)
 
-static int lead_group_and_exit(void *unused) {
+static int exit_at_once(void *unused) {
     (void)unused;
-    return setpgid(0, 0) < 0;
+    return 0;
 }
 
 /* Leaves the caller's group, and any SIGKILL meant for it, for a new one that this process does
  * not lead. A leader could not call setsid later, and neither could a payload that led its group:
- * `setsid CMD` would fork, and turn a failure into a pass. So a child founds the group and exits.
- */
+ * `setsid CMD` would fork, and turn a failure into a pass. So a child lends its pid, which it keeps
+ * until the watch reaps it. */
 static int join_new_group(Error *error) {
     static _Alignas(16) char stack[32768];
-    pid_t founder =
-        clone(lead_group_and_exit, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
-    int r = founder < 0 || setpgid(0, founder) < 0 ? negative_errno() : 0;
-    if (founder > 0)
-        waitpid(founder, NULL, 0);
-    if (r < 0)
-        return FAIL(error, r, "cannot start a process group: %m; raise the limit on processes");
+    pid_t founder = clone(exit_at_once, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL);
+    if (founder < 0 || setpgid(founder, founder) < 0 || setpgid(0, founder) < 0)
+        return FAIL(error, errno, "cannot start a process group: %m; raise the limit on processes");
     return 0;
 }
 
@@ -76,8 +71,8 @@ static int prepare(Run *run, Error *error) {
     return r;
 }
 
-/* Waits even if the run was interrupted: the supervisor may be writing in the root. */
-static int ask_supervisor(Run *run, MessageKind request, MessageKind answer, Error *error) {
+/* If the supervisor is dead, the wait for its answer notices. */
+static int tell_supervisor(Run *run, MessageKind request, Error *error) {
     int fds[AREA_COUNT];
     for (Area area = 0; area < AREA_COUNT; area++)
         fds[area] = run->areas[area];
@@ -87,11 +82,28 @@ static int ask_supervisor(Run *run, MessageKind request, MessageKind answer, Err
                              request == MESSAGE_PREPARED ? AREA_COUNT : 0);
     if (r < 0 && r != -EPIPE && run->peer >= 0)
         return FAIL(error, r, "cannot reach the supervisor: %m; raise `ulimit -n`");
+    return 0;
+}
 
+static int await_supervisor(Run *run, MessageKind answer, Error *error) {
     while (!watch_has_heard(run, answer) && !run->outcome->supervisor_died)
         if (!watch_once(run, run->ledger->began + run->options->arm_timeout, NULL))
             return FAIL(error, ETIMEDOUT, "the run was not armed in time; raise --arm-timeout-ms");
     return run_is_cut_short(run) ? -ECANCELED : 0;
+}
+
+static int acknowledge(Run *run, Error *error) {
+    AUTO_TEXT Text expected = {0};
+
+    int r = tell_supervisor(run, MESSAGE_PREPARED, error);
+    if (r < 0)
+        return r;
+    int examined = handshake_examine(run, &expected, error);
+    /* Whatever has gone wrong meanwhile: the supervisor may still be writing in the root. */
+    r = await_supervisor(run, MESSAGE_ARMED, error);
+    if (r < 0 || examined < 0)
+        return r < 0 ? r : examined;
+    return handshake_acknowledge(run, &expected, error);
 }
 
 static void announce(Run *run) {
@@ -124,13 +136,13 @@ static int open_gate(Run *run, Error *error) {
 static int arm(Run *run, Error *error) {
     int r = prepare(run, error);
     if (r >= 0)
-        r = ask_supervisor(run, MESSAGE_PREPARED, MESSAGE_ARMED, error);
-    if (r >= 0)
-        r = handshake_acknowledge(run, error);
+        r = acknowledge(run, error);
     if (r < 0)
         return r;
     run_trace(run, "ack");
-    r = ask_supervisor(run, MESSAGE_ACKNOWLEDGED, MESSAGE_OPEN, error);
+    r = tell_supervisor(run, MESSAGE_ACKNOWLEDGED, error);
+    if (r == 0)
+        r = await_supervisor(run, MESSAGE_OPEN, error);
     return r < 0 ? r : open_gate(run, error);
 }
 

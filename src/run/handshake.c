@@ -92,7 +92,9 @@ int handshake_arm(Run *run, Text *description, Error *error) {
     if (r == 0)
         r = describe_arm(run, getpid(), &arm, error);
     if (r == 0)
-        r = marker_write(run->root.dir, MARKER_ARM, &arm, error);
+        r = marker_draft(run->root.dir, MARKER_ARM, &arm, error);
+    if (r == 0)
+        r = marker_commit(run->root.dir, MARKER_ARM, error);
     run->outcome->armed = r == 0;
     return r;
 }
@@ -116,24 +118,27 @@ static int check_placement(const Run *run, Error *error) {
                 run->ledger->cgroup);
 }
 
-int handshake_acknowledge(Run *run, Error *error) {
-    AUTO_TEXT Text arm = {0}, ack = {0};
+int handshake_examine(const Run *run, Text *expected, Error *error) {
+    AUTO_TEXT Text ack = {0};
 
+    int r = describe_run(run, &ack, error);
+    text_add(expected, text_string(&ack));
+    if (r == 0)
+        r = describe_arm(run, run->ledger->supervisor, expected, error);
+    if (r == 0)
+        r = check_placement(run, error);
+    describe_ack(run, &ack);
+    return r < 0 ? r : marker_draft(run->root.dir, MARKER_ACK, &ack, error);
+}
+
+int handshake_acknowledge(Run *run, const Text *expected, Error *error) {
     if (run->options->authority_refuse)
         return FAIL(error, EPERM,
                     "the authority declined to acknowledge the run, as it was told to; unset "
                     "NSRUN_AUTHORITY_REFUSE and LISA_SCRATCH_AUTHORITY_REFUSE");
-    int r = describe_run(run, &ack, error);
-    text_add(&arm, text_string(&ack));
+    int r = check_marker(run, MARKER_ARM, expected, error);
     if (r == 0)
-        r = describe_arm(run, run->ledger->supervisor, &arm, error);
-    if (r == 0)
-        r = check_marker(run, MARKER_ARM, &arm, error);
-    if (r == 0)
-        r = check_placement(run, error);
-    describe_ack(run, &ack);
-    if (r == 0)
-        r = marker_write(run->root.dir, MARKER_ACK, &ack, error);
+        r = marker_commit(run->root.dir, MARKER_ACK, error);
     run->outcome->acknowledged = r == 0;
     return r;
 }

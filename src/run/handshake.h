@@ -7,8 +7,10 @@
 /* The supervisor's first step. `description` is for its second. */
 int handshake_arm(Run *run, Text *description, Error *error);
 
-/* The authority's step. */
-int handshake_acknowledge(Run *run, Error *error);
+/* The authority's first step, beside that one. `expected` is for its second. */
+int handshake_examine(const Run *run, Text *expected, Error *error);
+
+int handshake_acknowledge(Run *run, const Text *expected, Error *error);
 
 int handshake_check_acknowledgement(const Run *run, Text *description, Error *error);
 

@@ -63,9 +63,13 @@ static int report_ready(Run *run, Error *error) {
 /* `pinned` gets the copy to execute, or stays negative. */
 static int prepare(Run *run, int *pinned, Error *error) {
     const Options *options = run->options;
+    /* Unless a step here needs it, the environment is made while the others shake hands. */
+    bool environment_first =
+        run->plan.runtime_dir || options->pin_sha256 || run->plan.display || options->confine;
     int r = 0;
 
-    environment_apply(options, run->outcome, run->root.path);
+    if (environment_first)
+        environment_apply(options, run->outcome, run->root.path);
     if (run->plan.runtime_dir)
         r = make_runtime_dir(run, error);
     if (r == 0 && options->pin_sha256)
@@ -76,7 +80,11 @@ static int prepare(Run *run, int *pinned, Error *error) {
         r = redirect_streams(run, error);
     if (r == 0 && options->confine)
         r = confine(run, error);
-    return r < 0 ? r : report_ready(run, error);
+    if (r == 0)
+        r = report_ready(run, error);
+    if (!environment_first)
+        environment_apply(options, run->outcome, run->root.path);
+    return r;
 }
 
 static _Noreturn void refuse(Run *run, const Error *error) {

@@ -30,13 +30,18 @@ void run_init(Run *run, const Options *options, const char *role) {
     run->outcome->matches = run->ledger->matches;
 }
 
+void run_close_areas(Run *run) {
+    for (Area area = 0; area < AREA_COUNT; area++)
+        release_fd(&run->areas[area]);
+    release_fd(&run->root.tmp);
+}
+
 void run_free(Run *run) {
     int *fds[] = {&run->cgroup, &run->trace, &run->keep, &run->signals, &run->peer};
 
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         release_fd(fds[i]);
-    for (Area area = 0; area < AREA_COUNT; area++)
-        release_fd(&run->areas[area]);
+    run_close_areas(run);
     for (Output output = 0; output < OUTPUT_COUNT; output++)
         destination_close(&run->outputs[output]);
     root_close(&run->root);

@@ -24,6 +24,8 @@ typedef enum {
     /* From the authority to the supervisor. */
     MESSAGE_PREPARED, /* with the areas, the root and its `tmp` */
     MESSAGE_ACKNOWLEDGED,
+    MESSAGE_AREAS_DONE, /* a takeover would no longer need these descriptors */
+    MESSAGE_ROOT_DONE,
     /* From the supervisor. */
     MESSAGE_ARMED, /* or it has refused */
     MESSAGE_OPEN,  /* or it has refused */
@@ -107,6 +109,7 @@ typedef struct {
 
 /* Makes nothing outside this process. `options` must outlive the run. */
 void run_init(Run *run, const Options *options, const char *role);
+void run_close_areas(Run *run);
 void run_free(Run *run);
 
 /* The scratch: the tmpfs if there is one, else the directory. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -120,6 +121,10 @@ static void take_message(Supervisor *supervisor) {
         run->root.tmp = message.fds[AREA_BENEATH_MOUNT];
         r = handshake_arm(run, &supervisor->description, &error);
         answer(run, r, &error, "arm-written", MESSAGE_ARMED);
+    } else if (r > 0 && message.kind == MESSAGE_AREAS_DONE) {
+        run_close_areas(run);
+    } else if (r > 0 && message.kind == MESSAGE_ROOT_DONE) {
+        release_fd(&run->root.dir);
     } else if (r > 0) {
         r = handshake_check_acknowledgement(run, &supervisor->description, &error);
         answer(run, r, &error, "arm-acked", MESSAGE_OPEN);
@@ -213,7 +218,11 @@ static void supervise(Run *run) {
 /* With too few, a run could start and then be unable to find its processes or its files. */
 static int check_spare_descriptors(int any, Error *error) {
     int spare[DESCRIPTORS_NEEDED], r = 0;
+    struct rlimit limit;
 
+    /* Trying costs time, and only a low limit is worth it. */
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur > (rlim_t)any + 512)
+        return 0;
     for (size_t i = 0; i < COUNT_OF(spare); i++)
         if ((spare[i] = fcntl(any, F_DUPFD_CLOEXEC, 0)) < 0)
             r = FAIL(error, errno, "a run needs %d free descriptors: %m; raise `ulimit -n`",

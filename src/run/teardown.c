@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
+#include "base/channel.h"
 #include "base/path.h"
 #include "base/walk.h"
 #include "src/report/verdict.h"
@@ -92,7 +93,8 @@ static void inspect(Run *run, FileIds *held) {
     measure_usage(run);
     if (!outcome_payload_ran(run->outcome))
         return;
-    measure_space(run);
+    if (verdict_of_payload(run->options, run->outcome).exit_code != 0)
+        measure_space(run);
     if (run->options->leak_gate != GATE_OFF)
         scan(run, held);
 }
@@ -109,9 +111,12 @@ static void finish_output(Run *run) {
 static void remove_all(Run *run, bool root_is_ours) {
     Error error;
 
-    /* Closing the last descriptor of a tmpfs is its cleanup. */
-    for (Area area = 0; area < AREA_COUNT; area++)
-        release_fd(&run->areas[area]);
+    /* Closing the last descriptor is what frees a tmpfs, or a removed directory's blocks. The
+     * supervisor has the last ones, so that work goes on beside this. */
+    if (root_is_ours)
+        root_begin_removal(&run->root);
+    run_close_areas(run);
+    channel_send(run->peer, MESSAGE_AREAS_DONE, 0);
     /* The root goes last: its marker is all that gc has to go by. */
     bool removed = note(run, containment_remove(run, &error), &error) && root_is_ours &&
                    note(run, root_remove(&run->root, &error), &error);
@@ -150,6 +155,8 @@ void teardown(Run *run) {
     if (dead)
         remove_all(run, root_is_ours);
     ledger->torn_down = true;
+    release_fd(&run->root.dir);
+    channel_send(run->peer, MESSAGE_ROOT_DONE, 0);
     run_trace(run, "reap-end root-absent=%s", root_is_absent(&run->root) ? "yes" : "no");
     finish_output(run);
 }

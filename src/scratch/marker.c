@@ -99,14 +99,23 @@ int marker_compare(const Marker *marker, const Marker *expected, Error *error) {
     return 0;
 }
 
-int marker_write(int root, const char *name, const Text *text, Error *error) {
-    AUTO_FREE char *temporary = string_format("%s" MARKER_UNFINISHED, name);
+static int explain_write(int result, const char *name, Error *error) {
+    if (result < 0)
+        return FAIL(error, result, "cannot write %s: %m; make room, or choose another --base",
+                    name);
+    return 0;
+}
+
+int marker_draft(int root, const char *name, const Text *text, Error *error) {
+    AUTO_FREE char *draft = string_format("%s" MARKER_UNFINISHED, name);
     if (text->length > MARKER_BYTES_MAX)
         return FAIL(error, ENAMETOOLONG, "%s would be too long; choose a shorter --base", name);
-    int r = file_replace_at(root, name, temporary, 0600, text);
-    if (r < 0)
-        return FAIL(error, r, "cannot write %s: %m; make room, or choose another --base", name);
-    return 0;
+    return explain_write(file_create_at(root, draft, 0600, text), name, error);
+}
+
+int marker_commit(int root, const char *name, Error *error) {
+    AUTO_FREE char *draft = string_format("%s" MARKER_UNFINISHED, name);
+    return explain_write(renameat(root, draft, root, name) < 0 ? negative_errno() : 0, name, error);
 }
 
 int marker_read(int root, const char *name, Marker *marker, Error *error) {

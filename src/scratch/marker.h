@@ -32,7 +32,9 @@ const char *marker_get(const Marker *marker, const char *key);
 /* Fails, naming the key, unless `marker` has every field of `expected`. */
 int marker_compare(const Marker *marker, const Marker *expected, Error *error);
 
-int marker_write(int root, const char *name, const Text *text, Error *error);
+/* A draft has another name, and so no effect until it is committed. */
+int marker_draft(int root, const char *name, const Text *text, Error *error);
+int marker_commit(int root, const char *name, Error *error);
 
 /* Accepts only a regular file of the caller's own. */
 int marker_read(int root, const char *name, Marker *marker, Error *error);

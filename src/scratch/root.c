@@ -142,11 +142,17 @@ int root_check_tmp(const Root *root, Error *error) {
                 root->path);
 }
 
+void root_begin_removal(Root *root) {
+    if (root->record->state != ROOT_CREATED)
+        return;
+    root->record->state = ROOT_REMOVING;
+    unlinkat(root->dir, ROOT_TMP, AT_REMOVEDIR);
+}
+
 static int remove_contents(const Root *root, Error *error) {
     AUTO_TEXT Text left = {0};
 
     /* After a clean run this leaves the walk nothing to do. */
-    unlinkat(root->dir, ROOT_TMP, AT_REMOVEDIR);
     unlinkat(root->dir, MARKER_ACK, 0);
     int r = walk_remove_contents(root->dir, MARKER_ARM, &left);
     if (r == -EXDEV)
@@ -163,8 +169,7 @@ int root_remove(Root *root, Error *error) {
     if (root->record->state == ROOT_ABSENT)
         return 0;
     /* With no identity on record it is still empty, and rmdir alone can do no harm. */
-    if (root->record->state != ROOT_CREATING && root->dir >= 0) {
-        root->record->state = ROOT_REMOVING;
+    if (root->record->state == ROOT_REMOVING && root->dir >= 0) {
         int r = remove_contents(root, error);
         if (r < 0)
             return r;

@@ -50,8 +50,12 @@ int root_check_identity(const Root *root, const char *token, Error *error);
 /* Fails if `tmp` was moved away or replaced. */
 int root_check_tmp(const Root *root, Error *error);
 
-/* The arm marker goes last, so that gc can take over at any point. */
+/* Removes `tmp` if it is empty. From here on, identities are not checked again. */
+void root_begin_removal(Root *root);
+
+/* After root_begin_removal. The arm marker goes last, so that gc can take over at any point. */
 int root_remove(Root *root, Error *error);
 
 bool root_is_absent(const Root *root);
+
 void root_close(Root *root);
