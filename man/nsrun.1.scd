@@ -311,8 +311,8 @@ lead. At a terminal it stays in the caller's.
 TERM, INT, HUP and QUIT are relayed to that new group, or else to the payload.
 The first starts the run's only drain budget: all that is left gets TERM when the
 payload exits or at half of *--drain-ms*, and KILL at its end. nsrun then dies by
-that signal. USR1, USR2 and WINCH are passed to the payload. The same signal
-twice within 50 ms counts once. A signal that is ignored when nsrun starts stays
+that signal. USR1, USR2 and WINCH are passed to the payload. One of the first
+four twice within 50 ms counts once. A signal that is ignored when nsrun starts stays
 ignored.
 
 Keys typed at the terminal reach the payload once and start no timer, so a

@@ -22,6 +22,18 @@ bool census_contains(const ProcessList *members, pid_t pid, uint64_t birth) {
     return found && found->birth == birth;
 }
 
+void census_insert(ProcessList *members, const Process *process) {
+    process_list_add(members, process);
+    size_t at = members->count - 1;
+    for (; at > 0 && members->items[at - 1].pid > process->pid; at--)
+        members->items[at] = members->items[at - 1];
+    members->items[at] = *process;
+}
+
+bool census_is_orphan(const ProcessList *members, const Process *process) {
+    return !find(members, process->parent);
+}
+
 /* Negative for a pid of 0, or of a process that is gone. */
 static pid_t number_of(pid_t pid) {
     return pid > 0 ? process_number_in_proc(pid) : -1;

@@ -13,6 +13,12 @@ void census_keep_leftovers(const Run *run, ProcessList *members);
 
 bool census_contains(const ProcessList *members, pid_t pid, uint64_t birth);
 
+/* Keeps the order by pid. */
+void census_insert(ProcessList *members, const Process *process);
+
+/* Whether its parent is outside the list. */
+bool census_is_orphan(const ProcessList *members, const Process *process);
+
 /* Counts a process, and describes it if there is room. Returns its note, or NULL. */
 ProcessNote *census_note(ProcessNotes *notes, const Process *process);
 

@@ -9,6 +9,7 @@
 #define KILL_PATIENCE (5 * SECOND)
 /* A child that escapes cgroup.kill causes no event for gc, which is not its reaper. */
 #define KILL_REPEAT (100 * MSEC)
+#define LULL (100 * MSEC)
 #define CENSUS_ATTEMPTS 50
 
 typedef struct {
@@ -69,6 +70,12 @@ static void note_leftover(Run *run, const Process *process, int ended_by) {
         note->ended_by = ended_by;
 }
 
+static void terminate(const Process *process) {
+    AUTO_CLOSE int handle = process_open(process);
+    (void)process_signal_pidfd(handle, SIGTERM);
+    (void)process_signal_pidfd(handle, SIGCONT);
+}
+
 static void send_term(Drain *drain) {
     Run *run = drain->run;
 
@@ -84,10 +91,41 @@ static void send_term(Drain *drain) {
             note_leftover(run, &drain->noted.items[i], SIGTERM);
         run->outcome->leftovers.taken = true;
     }
-    for (size_t i = 0; i < drain->members.count; i++) {
-        AUTO_CLOSE int process = process_open(&drain->members.items[i]);
-        (void)process_signal_pidfd(process, SIGTERM);
-        (void)process_signal_pidfd(process, SIGCONT);
+    for (size_t i = 0; i < drain->members.count; i++)
+        terminate(&drain->members.items[i]);
+}
+
+/* One that was forked just as its parent got TERM would sit out the whole budget. One whose parent
+ * lives may be that parent's cleanup, and is left to work. */
+static void send_term_to_new_orphans(Drain *drain) {
+    Run *run = drain->run;
+    ProcessList now = {0};
+
+    census_take(run, &now);
+    for (size_t i = 0; i < now.count; i++) {
+        const Process *process = &now.items[i];
+        if (census_contains(&drain->members, process->pid, process->birth) ||
+            !census_is_orphan(&now, process))
+            continue;
+        if (is_gated(run) && !run_is_cut_short(run))
+            note_leftover(run, process, SIGTERM);
+        census_insert(&drain->members, process);
+        census_insert(&drain->noted, process);
+        terminate(process);
+    }
+    process_list_free(&now);
+}
+
+static void await_effect_of_term(Drain *drain) {
+    Usec budget = deadline_in(drain->run->options->drain), lull = deadline_in(LULL);
+
+    while (!is_empty(drain) && clock_now() < within_budget(drain->run, budget)) {
+        if (await_event(drain, deadline_first(lull, within_budget(drain->run, budget)))) {
+            lull = deadline_in(LULL);
+        } else if (clock_now() >= lull) {
+            send_term_to_new_orphans(drain);
+            lull = NEVER;
+        }
     }
 }
 
@@ -186,9 +224,7 @@ static bool end_all(Drain *drain, FileIds *held) {
     if (is_empty(drain))
         return true;
     send_term(drain);
-    Usec deadline = deadline_in(run->options->drain);
-    while (!is_empty(drain) && await_event(drain, within_budget(run, deadline)))
-        continue;
+    await_effect_of_term(drain);
     return is_empty(drain) || kill_all(drain, held);
 }
 

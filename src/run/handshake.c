@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "cgroup/cgroup.h"
 #include "src/scratch/marker.h"
 
@@ -21,16 +20,19 @@ static int read_process(pid_t pid, const char *role, Process *process, Error *er
     return 0;
 }
 
-/* The fields that both markers have. */
-static int describe_run(const Run *run, Text *text, Error *error) {
-    Process payload;
-    FileId root;
-
-    int r = file_id_at(run->root.base, path_name(run->root.path), &root);
-    if (r < 0 || !file_id_equal(root, run->ledger->root.id))
+static int check_root(const Run *run, Error *error) {
+    if (root_check_identity(&run->root, NULL, error) < 0)
         return FAIL(error, ESTALE, "%s was removed or replaced; choose a --base that is left alone",
                     run->root.path);
-    r = read_process(run->ledger->payload, "launcher", &payload, error);
+    return 0;
+}
+
+/* The fields that both markers have. */
+static int describe_run(const Run *run, Text *text, Error *error) {
+    FileId root = run->ledger->root.id;
+    Process payload;
+
+    int r = read_process(run->ledger->payload, "launcher", &payload, error);
     if (r < 0)
         return r;
     marker_add(text, "version", MARKER_VERSION);
@@ -136,7 +138,9 @@ int handshake_acknowledge(Run *run, const Text *expected, Error *error) {
         return FAIL(error, EPERM,
                     "the authority declined to acknowledge the run, as it was told to; unset "
                     "NSRUN_AUTHORITY_REFUSE and LISA_SCRATCH_AUTHORITY_REFUSE");
-    int r = check_marker(run, MARKER_ARM, expected, error);
+    int r = check_root(run, error);
+    if (r == 0)
+        r = check_marker(run, MARKER_ARM, expected, error);
     if (r == 0)
         r = marker_commit(run->root.dir, MARKER_ACK, error);
     run->outcome->acknowledged = r == 0;

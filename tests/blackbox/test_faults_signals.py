@@ -65,6 +65,7 @@ def signal_at_step(box, step, target, number):
         assert pids_in(box, "ran") == []
 
 
+@pytest.mark.slow
 def test_every_signal_to_every_target_at_every_step(matrix):
     cases = [
         (step, target, number)

@@ -274,6 +274,17 @@ def test_process_gate(box, gate, code, reported):
     assert (result.code, result.err.count("process leak")) == (code, reported)
 
 
+def test_an_orphan_born_after_term_gets_it_too_but_a_cleanup_does_not(box):
+    handler = "sleep .5 && echo cleaned; sleep 300 & exit"
+    result = box.run(
+        *["--settle-ms", 0, "--drain-ms", 600000],
+        sh=f"(trap '{handler}' TERM; sleep 300 & echo >up; wait) &"
+        "until [ -e up ] && grep -qs ^sleep /proc/$(pgrep -P $!)/cmdline; do :; done",
+    )
+    assert (result.code, result.out) == (0, "cleaned\n")
+    assert result.err.count("sleep 300 (ended by TERM)") == 2
+
+
 def test_a_process_that_settles_is_no_leak(matrix):
     options = "--process-gate", "enforce", "--settle-ms", 600000
     assert matrix.run(*options, sh="(sleep .2; echo done) &") == (0, "done\n", "")
