@@ -15,6 +15,7 @@ sources += files(
   'process.c',
   'quantity.c',
   'random.c',
+  'reap.c',
   'text.c',
   'walk.c',
 )

@@ -1,7 +1,6 @@
 #include "src/report/outcome.h"
 
 #include <string.h>
-#include <sys/wait.h>
 
 void outcome_refuse(Outcome *outcome, const Error *cause) {
     if (outcome->refusal != REFUSAL_NONE)
@@ -30,11 +29,10 @@ void outcome_add_problem(Outcome *outcome, const Error *problem) {
     }
 }
 
-void outcome_end_payload(Outcome *outcome, int status) {
+void outcome_end_payload(Outcome *outcome, Death death) {
     if (outcome->payload_ended)
         return;
-    outcome->payload_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-    outcome->payload_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    outcome->payload = death;
     /* The init of a PID namespace calls this while the authority looks on. */
     __atomic_store_n(&outcome->payload_ended, true, __ATOMIC_RELEASE);
 }

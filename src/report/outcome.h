@@ -2,6 +2,7 @@
  * mapping that nsrun's processes share, and any of them can finish what another began. */
 #pragma once
 
+#include "base/reap.h"
 #include "cgroup/resources.h"
 #include "src/options/options.h"
 #include "src/scratch/leaks.h"
@@ -63,7 +64,7 @@ typedef struct {
     int exec_failure; /* an errno */
     bool command_exists;
     bool payload_ended;
-    int payload_code, payload_signal;
+    Death payload;
 
     int interrupted_by;
     bool interrupt_key; /* Ctrl-C was typed */
@@ -96,8 +97,8 @@ void outcome_refuse(Outcome *outcome, const Error *cause);
 void outcome_add_fallback(Outcome *outcome, const char *wanted, const char *why);
 void outcome_add_problem(Outcome *outcome, const Error *problem);
 
-/* From a status of waitpid. The first stands. */
-void outcome_end_payload(Outcome *outcome, int status);
+/* The first ending stands. */
+void outcome_end_payload(Outcome *outcome, Death death);
 
 /* Whether the command itself got to run. */
 bool outcome_payload_ran(const Outcome *outcome);

@@ -119,7 +119,7 @@ static void add_confinement_reminder(const Options *options, const Outcome *outc
 }
 
 static bool ended_payload(const char *rlimit, const Outcome *outcome) {
-    int signal = outcome->payload_signal;
+    int signal = outcome->payload.signal;
     ResourceLimit limit;
     Error unused;
 
@@ -127,11 +127,9 @@ static bool ended_payload(const char *rlimit, const Outcome *outcome) {
         return false;
     if (limit.resource == RLIMIT_FSIZE)
         return signal == SIGXFSZ;
-    /* At the hard limit the kernel sends KILL. It counts in ticks, so the two times differ. */
-    bool spent =
-        (double)outcome->usage.cpu_usec >= 0.8 * (double)SECOND * (double)limit.value.rlim_max;
-    bool killed = signal == SIGKILL && !outcome->sent_kill && outcome->usage.oom_kills <= 0;
-    return limit.resource == RLIMIT_CPU && (signal == SIGXCPU || (killed && spent));
+    /* At the hard limit the kernel sends KILL. */
+    bool spent = (rlim_t)(outcome->payload.cpu / SECOND) >= limit.value.rlim_max;
+    return limit.resource == RLIMIT_CPU && (signal == SIGXCPU || (signal == SIGKILL && spent));
 }
 
 static void add_limits(const Options *options, const Outcome *outcome, Verdict verdict, Text *out) {

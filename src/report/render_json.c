@@ -32,9 +32,9 @@ static json_t *marker(bool written, const Outcome *outcome) {
 
 static json_t *payload(const Outcome *outcome) {
     bool ended = outcome_payload_ran(outcome) && outcome->payload_ended;
-    int signal = outcome->payload_signal;
+    int signal = outcome->payload.signal;
     return jansson.json_pack("{soso}", "exit_code",
-                             measured(ended && !signal ? outcome->payload_code : -1), "signal",
+                             measured(ended && !signal ? outcome->payload.code : -1), "signal",
                              measured(ended && signal ? signal : -1));
 }
 

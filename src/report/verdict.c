@@ -20,9 +20,9 @@ static Verdict death_by(int signal) {
 }
 
 static Verdict payload_ending(const Options *options, const Outcome *outcome) {
-    int signal = outcome->payload_signal;
+    int signal = outcome->payload.signal;
     Verdict verdict = signal ? (Verdict){EXIT_SIGNAL_BASE + signal, REASON_SIGNAL}
-                             : (Verdict){outcome->payload_code, REASON_EXIT};
+                             : (Verdict){outcome->payload.code, REASON_EXIT};
 
     if (outcome->exec_failure)
         return (Verdict){outcome->exec_failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE,
@@ -46,7 +46,7 @@ Verdict verdict_of_payload(const Options *options, const Outcome *outcome) {
         return (Verdict){EXIT_SIGNAL_BASE + SIGKILL, REASON_SUPERVISOR_DIED};
     if (outcome->interrupted_by)
         return death_by(outcome->interrupted_by);
-    if (outcome->interrupt_key && outcome->payload_signal == SIGINT)
+    if (outcome->interrupt_key && outcome->payload.signal == SIGINT)
         return death_by(SIGINT);
     if (outcome->timed_out)
         return (Verdict){EXIT_TIMEOUT, REASON_TIMEOUT};

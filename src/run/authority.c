@@ -170,7 +170,7 @@ static void follow_payload(Run *run) {
         continue;
 
     Usec deadline = deadline_in(KEY_PATIENCE);
-    while (run->caller.has_terminal && outcome->payload_signal == SIGINT &&
+    while (run->caller.has_terminal && outcome->payload.signal == SIGINT &&
            !outcome->interrupt_key && !run_is_cut_short(run) && watch_once(run, deadline, NULL))
         continue;
 }
@@ -179,10 +179,10 @@ static void trace_exit(const Run *run) {
     const Outcome *outcome = run->outcome;
     if (!outcome->payload_ended)
         run_trace(run, "payload-exit pending=yes");
-    else if (outcome->payload_signal)
-        run_trace(run, "payload-exit signal=%d", outcome->payload_signal);
+    else if (outcome->payload.signal)
+        run_trace(run, "payload-exit signal=%d", outcome->payload.signal);
     else
-        run_trace(run, "payload-exit code=%d", outcome->payload_code);
+        run_trace(run, "payload-exit code=%d", outcome->payload.code);
 }
 
 void authority_run(Run *run) {

@@ -1,18 +1,17 @@
 #include "src/run/init.h"
 
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/channel.h"
 
 static _Noreturn void reap_until_alone(Run *run, pid_t payload) {
-    int status;
+    Death death;
 
     fd_drop_inherited();
-    for (pid_t pid; (pid = waitpid(-1, &status, __WALL)) > 0;) {
+    for (pid_t pid; (pid = reap_child(0, &death)) > 0;) {
         if (pid == payload)
-            outcome_end_payload(run->outcome, status);
+            outcome_end_payload(run->outcome, death);
         if (run->outcome->payload_ended)
             channel_send(run->launcher, MESSAGE_NEWS, 0);
     }

@@ -50,13 +50,13 @@ static LaunchFailure explain_failure(Run *run, Error *error) {
     }
     if (!outcome->payload_ended)
         error_set(error, "the launcher was not ready in time; raise --arm-timeout-ms");
-    else if (outcome->payload_signal == SIGKILL && run->options->memory)
+    else if (outcome->payload.signal == SIGKILL && run->options->memory)
         error_set(error, "the launcher was killed, most likely for want of memory; raise --memory");
     else
         error_set(error, "the launcher died (status %d, signal %d); try again",
-                  outcome->payload_code, outcome->payload_signal);
+                  outcome->payload.code, outcome->payload.signal);
     /* A seccomp filter may answer a mount by killing. */
-    return outcome->payload_signal == SIGSYS ? LAUNCH_NO_NAMESPACE : LAUNCH_IMPOSSIBLE;
+    return outcome->payload.signal == SIGSYS ? LAUNCH_NO_NAMESPACE : LAUNCH_IMPOSSIBLE;
 }
 
 static LaunchFailure try_spawn(Run *run, Spawn *spawn, Error *error) {

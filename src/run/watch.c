@@ -16,12 +16,12 @@ bool watch_has_heard(const Run *run, MessageKind kind) {
 }
 
 bool watch_reap(Run *run) {
-    for (int status; run->is_reaper;) {
-        pid_t pid = waitpid(-1, &status, WNOHANG | __WALL);
+    for (Death death; run->is_reaper;) {
+        pid_t pid = reap_child(WNOHANG, &death);
         if (pid <= 0)
             return pid == 0;
         if (pid == run->ledger->launcher) {
-            outcome_end_payload(run->outcome, status);
+            outcome_end_payload(run->outcome, death);
             run->ledger->launcher = 0;
         }
     }

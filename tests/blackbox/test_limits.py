@@ -33,6 +33,16 @@ def test_a_payload_that_stopped_itself_still_times_out(box):
     assert result.code == 124 and " stopped" in result.err
 
 
+@pytest.mark.parametrize("isolation", [[], ["--private=pid"]], ids=["plain", "pid"])
+def test_a_payload_that_stopped_under_ptrace_has_not_passed(box, isolation):
+    script = (
+        "import ctypes, os; assert ctypes.CDLL(None).ptrace(0, 0, 0, 0) == 0;"
+        "print('traced', flush=True); os.kill(os.getpid(), 10)"
+    )
+    result = box.run("--timeout", 2, "--drain-ms", 50, *isolation, cmd=["python3", "-c", script])
+    assert (result.code, result.out) == (124, "traced\n") and " traced" in result.err
+
+
 def test_a_timeout_that_is_not_reached_is_silent(box):
     assert box.run("--timeout", "1h") == box.run("--timeout", 0) == (0, "", "")
 
@@ -62,10 +72,14 @@ def test_rlimits(box):
     assert (box.work / "big").stat().st_size == 1024
 
 
-def test_a_cpu_rlimit_is_explained_only_if_it_was_hit(box):
-    result = box.run("--rlimit", "cpu=1", sh="while :; do :; done")
+@pytest.mark.anywhere
+@pytest.mark.mostly_host
+@pytest.mark.parametrize("isolation", [[], ["--private=pid"]], ids=["plain", "pid"])
+def test_a_cpu_rlimit_is_explained_only_if_it_killed_the_payload(box, isolation):
+    options, spin = ["--rlimit", "cpu=1", *isolation], "while :; do :; done"
+    result = box.run(*options, sh=spin)
     assert result.code == 137 and "hit --rlimit cpu=1" in result.err
-    assert box.run("--rlimit", "cpu=1", sh="kill -KILL $$") == (137, "", "")
+    assert box.run(*options, sh=f"exec 2>&-; ({spin}); kill -KILL $$") == (137, "", "")
 
 
 def test_an_rlimit_that_cannot_be_set_is_refused(box):

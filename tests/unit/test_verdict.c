@@ -24,7 +24,7 @@ static void cause(Outcome *outcome, int what) {
     if (what == INTERRUPTED)
         outcome->interrupted_by = SIGTERM;
     if (what == FAILED)
-        outcome->payload_code = 3;
+        outcome->payload.code = 3;
     outcome->timed_out |= what == TIMED_OUT;
     outcome->authority_died |= what == AUTHORITY_DIED;
     outcome->cleanup_proven &= what != UNPROVEN;
@@ -52,7 +52,7 @@ START_TEST(only_a_payload_that_died_of_the_key_takes_nsrun_with_it) {
     AUTO_FREE Outcome *outcome = new_pass();
     outcome->interrupt_key = true;
     ck_assert_int_eq(verdict_reach(&(Options){0}, outcome).exit_code, 0);
-    outcome->payload_signal = SIGINT;
+    outcome->payload.signal = SIGINT;
     ck_assert_int_eq(verdict_reach(&(Options){0}, outcome).die_by, SIGINT);
     outcome->interrupt_key = false;
     ck_assert_int_eq(verdict_reach(&(Options){0}, outcome).die_by, 0);
