@@ -29,11 +29,13 @@ static int exit_at_once(void *unused) {
  * not lead. A leader could not call setsid later, and neither could a payload that led its group:
  * `setsid CMD` would fork, and turn a failure into a pass. So a child lends its pid, which it keeps
  * until the watch reaps it. */
-static int join_new_group(Error *error) {
+static int join_new_group(Run *run, Error *error) {
     static _Alignas(16) char stack[32768];
-    pid_t founder = clone(exit_at_once, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL);
+    pid_t founder =
+        clone(exit_at_once, stack + sizeof stack, CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
     if (founder < 0 || setpgid(founder, founder) < 0 || setpgid(0, founder) < 0)
         return FAIL(error, errno, "cannot start a process group: %m; raise the limit on processes");
+    run->ledger->founder = founder;
     return 0;
 }
 
@@ -50,7 +52,7 @@ static int part_from_payload(Run *run, Error *error) {
 static int prepare(Run *run, Error *error) {
     /* A group outside this PID namespace cannot be named, so there would be no way back to it. */
     bool can_leave = !run->caller.has_terminal || run->caller.group > 0;
-    int r = can_leave ? join_new_group(error) : 0;
+    int r = can_leave ? join_new_group(run, error) : 0;
 
     if (r == 0 && run->options->confine) {
         r = landlock_abi(error);

@@ -112,6 +112,14 @@ def test_inside_a_delegated_service_of_a_user_without_a_manager(boxes):
     )
 
 
+def test_inside_a_delegated_service_where_a_child_runs_only_once_its_parent_waits(boxes):
+    box = boxes(Mode("root"))
+    one_at_a_time = ["-pCPUSchedulingPolicy=fifo", "-pCPUSchedulingPriority=1", "-pCPUAffinity=0"]
+    assert_stays_and_limits(
+        box, lambda *argv: as_service(box, "-pDelegate=yes", *one_at_a_time, *argv)
+    )
+
+
 def test_a_delegated_cgroup_is_left_as_it_was_found(box):
     box.write(
         "look",
