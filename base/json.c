@@ -82,13 +82,19 @@ void jansson_set_texts(json_t *object, const char *key, char *const *texts, size
     set_hex(object, key, list);
 }
 
+static int add_dumped(const char *bytes, size_t length, void *text) {
+    text_add_bytes(text, bytes, length);
+    return 0;
+}
+
 void jansson_write(Text *out, const json_t *value) {
     size_t flags = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12);
-    AUTO_FREE char *dump = must_have(jansson.json_dumps(value, flags));
+    AUTO_TEXT Text dump = {0};
 
+    int r = jansson.json_dump_callback(value, add_dumped, &dump, flags);
     /* jansson leaves DEL alone, and "##[" would be a command in a CI log. Both can only stand
      * inside a string. */
-    for (const char *at = dump; *at; at++)
+    for (const char *at = must_have(r < 0 ? NULL : dump.data); *at; at++)
         if (*at == 0x7f || (at[0] == '#' && at[1] == '#'))
             text_format(out, "\\u%04x", (unsigned)*at);
         else

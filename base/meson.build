@@ -1,5 +1,6 @@
 sources += files(
   'append.c',
+  'arena.c',
   'channel.c',
   'clock.c',
   'descendants.c',

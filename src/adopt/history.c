@@ -11,12 +11,14 @@
 #define BOM "\xef\xbb\xbf"
 
 /* clang-format off */
-static const char *const used_keys[] = {
-    "schema", "id", "suite", "started", "reason", "gates", "allow", "allowed", "pattern",
-    "leaks", "file_count", "files", "name", "name_hex", "area", "type", "bytes",
-    "process_count", "processes", "command",
-    "usage", "wall_s", "cpu_s", "memory_peak_bytes", "oom_kills",
-    "decision", "decided", "pattern_hex",
+static const KeptKeys used_keys = {
+    .outer = (const char *const[]){
+        "schema", "id", "suite", "started", "reason", "gates", "leaks", "allowed", "usage",
+        "decision", "decided", "pattern", "pattern_hex", NULL},
+    .inner = (const char *const[]){
+        "allow", "pattern", "file_count", "files", "name", "name_hex", "area", "type", "bytes",
+        "process_count", "processes", "command",
+        "wall_s", "cpu_s", "memory_peak_bytes", "oom_kills", NULL},
 };
 /* clang-format on */
 
@@ -134,7 +136,7 @@ static json_t *parse_line(const char *line, size_t length) {
     size_t mark = string_after(line, BOM) ? strlen(BOM) : 0;
     AUTO_TEXT Text trimmed = {0};
 
-    json_trim(&trimmed, line + mark, length - mark, used_keys, COUNT_OF(used_keys));
+    json_trim(&trimmed, line + mark, length - mark, &used_keys);
     return jansson.json_loadb(trimmed.data, trimmed.length, 0, NULL);
 }
 

@@ -6,6 +6,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/escape.h"
 #include "base/fd.h"
 #include "src/adopt/adopt.h"
@@ -100,6 +101,7 @@ int command_review(const Options *options) {
         say("%s", error.text);
         return EX_SOFTWARE;
     }
+    jansson.json_set_alloc_funcs(arena_allocate, arena_free);
     if (read_all(&review, options->config, &histories, &error) < 0) {
         say("%s", error.text);
     } else {

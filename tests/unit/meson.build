@@ -1,6 +1,7 @@
 check = dependency('check')
 
 foreach name : [
+  'arena',
   'config',
   'config_edit',
   'escape',

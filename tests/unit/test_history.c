@@ -74,12 +74,14 @@ START_TEST(an_overlong_line_is_skipped) {
 END_TEST
 
 START_TEST(trimming_keeps_the_named_members_at_any_depth) {
-    const char *json = "{\"x\": 0, \"a\": [\"x\", \"y\", {\"a\": 1, \"ab\": \"\\\"}\"}], "
-                       "\"\": {\"a\": [1, 2]},\"b\":\",\\\"x\\\":\", \"x\": null}";
+    const char *json =
+        "{\"x\": 0, \"a\": [\"x\", \"y\", {\"a\": 1, \"b\": \"\\\"}\", \"c\": \", \\\\\"}], "
+        "\"\": {\"a\": [1, 2]},\"b\":\",\\\"x\\\":\", \"c\": null}";
     AUTO_TEXT Text out = {0};
-    json_trim(&out, json, strlen(json), (const char *[]){"a", "b"}, 2);
-    ck_assert_str_eq(out.data,
-                     "{\"x\": 0, \"a\": [\"x\", \"y\", {\"a\": 1}],\"b\":\",\\\"x\\\":\"}");
+    json_trim(&out, json, strlen(json),
+              &(KeptKeys){(const char *[]){"a", "b", NULL}, (const char *[]){"c", NULL}});
+    ck_assert_str_eq(
+        out.data, "{\"x\":0,\"a\":[\"x\",\"y\",{\"a\":1,\"c\":\", \\\\\"}],\"b\":\",\\\"x\\\":\"}");
 }
 END_TEST
 
