@@ -9,9 +9,13 @@
 #include "base/text.h"
 
 char *path_join(const char *dir, const char *name) {
-    if (name[0] == '/')
-        return string_copy(name);
-    return string_format("%s%s%s", dir, string_ends_with(dir, "/") ? "" : "/", name);
+    Text path = {0};
+    if (name[0] != '/')
+        text_add(&path, dir);
+    if (name[0] != '/' && !string_ends_with(dir, "/"))
+        text_add(&path, "/");
+    text_add(&path, name);
+    return path.data;
 }
 
 char *path_parent(const char *path) {

@@ -33,6 +33,8 @@ static bool read_variable(const OptionSpec *spec, bool legacy, Settings *variabl
 }
 
 static void read_variables(Settings *variables) {
+    if (!option_variables_may_be_set())
+        return;
     for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++)
         if (!(spec->traits & OPTION_NO_VARIABLE) && !read_variable(spec, false, variables) &&
             spec->traits & OPTION_LEGACY)

@@ -2,8 +2,12 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "src/options/checks.h"
+
+#define PREFIX "NSRUN_"
+#define LEGACY_PREFIX "LISA_SCRATCH_"
 
 const char *const containment_names[] = {"auto", "scope", "cgroup", "subreaper", NULL};
 const char *const scratch_names[] = {"auto", "tmpfs", "dir", NULL};
@@ -191,8 +195,15 @@ const OptionSpec *option_nearest(const char *name, Command command, unsigned unw
     return nearest;
 }
 
+bool option_variables_may_be_set(void) {
+    for (char **entry = environ; entry && *entry; entry++)
+        if (string_after(*entry, PREFIX) || string_after(*entry, LEGACY_PREFIX))
+            return true;
+    return false;
+}
+
 char *option_variable(const OptionSpec *spec, bool legacy) {
-    char *variable = string_format("%s_%s", legacy ? "LISA_SCRATCH" : "NSRUN", spec->name);
+    char *variable = string_format("%s%s", legacy ? LEGACY_PREFIX : PREFIX, spec->name);
     for (char *at = variable; *at; at++)
         *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
     return variable;

@@ -63,6 +63,9 @@ const OptionSpec *option_find(const char *name);
 /* The option most like `name` among those that `command` takes and that lack `unwanted_traits`. */
 const OptionSpec *option_nearest(const char *name, Command command, unsigned unwanted_traits);
 
+/* False, as it mostly is, saves spelling out every name. */
+bool option_variables_may_be_set(void);
+
 /* NSRUN_DRAIN_MS, or with `legacy` LISA_SCRATCH_DRAIN_MS. Allocated. */
 char *option_variable(const OptionSpec *spec, bool legacy);
 

@@ -1,6 +1,5 @@
 #include "src/run/authority.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "src/report/render.h"
 #include "src/run/census.h"
 #include "src/run/display.h"
+#include "src/run/group.h"
 #include "src/run/handshake.h"
 #include "src/run/launch.h"
 #include "src/run/publish.h"
@@ -20,39 +20,8 @@
 /* The supervisor got Ctrl-C when the payload did, but its message may still be on the way. */
 #define KEY_PATIENCE (100 * MSEC)
 
-static int exit_at_once(void *unused) {
-    (void)unused;
-    return 0;
-}
-
-/* Leaves the caller's group, and any SIGKILL meant for it, for a new one that this process does
- * not lead. A leader could not call setsid later, and neither could a payload that led its group:
- * `setsid CMD` would fork, and turn a failure into a pass. So a child lends its pid, which it keeps
- * until the watch reaps it. */
-static int join_new_group(Run *run, Error *error) {
-    static _Alignas(16) char stack[32768];
-    pid_t founder =
-        clone(exit_at_once, stack + sizeof stack, CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
-    if (founder < 0 || setpgid(founder, founder) < 0 || setpgid(0, founder) < 0)
-        return FAIL(error, errno, "cannot start a process group: %m; raise the limit on processes");
-    run->ledger->founder = founder;
-    return 0;
-}
-
-/* Without a terminal the payload keeps the new group. With its parent in another session, the
- * payload cannot be stopped by Ctrl-Z unless a shell is there to continue it. */
-static int part_from_payload(Run *run, Error *error) {
-    if (!run->caller.has_terminal)
-        run->payload_group = getpgrp();
-    if (setsid() < 0)
-        return FAIL(error, errno, "cannot start a session: %m; let setsid through seccomp");
-    return 0;
-}
-
 static int prepare(Run *run, Error *error) {
-    /* A group outside this PID namespace cannot be named, so there would be no way back to it. */
-    bool can_leave = !run->caller.has_terminal || run->caller.group > 0;
-    int r = can_leave ? join_new_group(run, error) : 0;
+    int r = group_leave_caller(run, error);
 
     if (r == 0 && run->options->confine) {
         r = landlock_abi(error);
@@ -67,7 +36,7 @@ static int prepare(Run *run, Error *error) {
     if (r >= 0)
         r = launch(run, error);
     if (r >= 0)
-        r = part_from_payload(run, error);
+        r = group_part_from_payload(error);
     if (r >= 0 && run->sentinel)
         r = sentinel_start(run->sentinel, error);
     return r;

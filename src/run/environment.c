@@ -77,6 +77,8 @@ static void withhold(const Options *options) {
         unsetenv(names.items[i]);
     strings_free(&names);
 
+    if (!option_variables_may_be_set())
+        return;
     /* A run inside this one would write over our outputs, or take our command's terms for its own.
      */
     for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
 #include "base/path.h"
 #include "cgroup/cgroup.h"
@@ -37,9 +36,6 @@ int keeper_enter(Ledger *ledger, const char *own, const char *name, Error *error
 
     if (!wanted)
         return 0;
-    /* It may not have had its turn yet. */
-    if (ledger->founder)
-        waitid(P_PID, (id_t)ledger->founder, &(siginfo_t){0}, WEXITED | WNOWAIT);
     if (holds_strangers(ledger, dir))
         return FAIL(error, EBUSY,
                     "limits need %s to themselves, and it holds other processes; start nsrun there "

@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "ns/user.h"
 #include "src/run/containment.h"
+#include "src/run/group.h"
 #include "src/run/launcher.h"
 #include "src/run/watch.h"
 
@@ -29,15 +30,8 @@ static int start_launcher(Run *run, Spawn *spawn, Error *error) {
     close(ends[pid != 0]);
     if (pid == 0)
         launcher_run(run, spawn);
-    if (pid < 0)
-        return pid;
-    ledger->launcher = pid;
-
-    /* At a terminal the payload belongs in the caller's group, for keys, job control and pipelines.
-     * From a PID namespace the launcher could not name that group. */
-    if (run->caller.has_terminal && run->caller.group > 0)
-        setpgid(pid, run->caller.group);
-    channel_send(run->launcher, MESSAGE_PLACED, 0);
+    if (pid > 0)
+        ledger->launcher = pid;
     return pid;
 }
 
@@ -63,6 +57,8 @@ static LaunchFailure try_spawn(Run *run, Spawn *spawn, Error *error) {
     int r = start_launcher(run, spawn, error);
     if (r < 0)
         return spawn->namespaces && r != -EAGAIN ? LAUNCH_NO_NAMESPACE : LAUNCH_IMPOSSIBLE;
+    if (group_place_launcher(run, error) < 0)
+        return LAUNCH_IMPOSSIBLE;
 
     while (!watch_has_heard(run, MESSAGE_READY) && !run->outcome->payload_ended &&
            await_launcher(run))

@@ -9,6 +9,7 @@ sources += files(
   'enclosure.c',
   'environment.c',
   'front.c',
+  'group.c',
   'handshake.c',
   'init.c',
   'keeper.c',

@@ -54,7 +54,6 @@ typedef enum {
 
 typedef struct {
     pid_t front, supervisor, authority;
-    pid_t founder;  /* of the payload's process group; it exits at once */
     pid_t launcher; /* the authority's child: the payload, or the init of its PID namespace */
     pid_t payload, display;
 

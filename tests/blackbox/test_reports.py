@@ -102,9 +102,11 @@ def test_a_refusal_is_reported(box, env, code):
 
 
 def test_cpu_time_includes_daemons(matrix):
-    spin = "ulimit -t 1; while :; do :; done"
+    ticks = os.sysconf("SC_CLK_TCK") // 2
+    look = "read -r line </proc/$$/stat; set -- $line"
+    spin = f"while {look}; [ $((${{14}} + ${{15}})) -lt {ticks} ]; do :; done"
     _, report = matrix.run_reported("--settle-ms", 60000, sh=f"setsid sh -c '{spin}' &")
-    assert 0.8 < report["usage"]["cpu_s"] < report["usage"]["wall_s"] + 0.5
+    assert 0.5 <= report["usage"]["cpu_s"] < report["usage"]["wall_s"] + 0.5
 
 
 @pytest.mark.parametrize("option", ["--report", "--junit", "--history", "--trace", "--keep"])

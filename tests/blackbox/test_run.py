@@ -145,8 +145,11 @@ def test_the_payload_cannot_tell(matrix):
     assert outputs[0] == outputs[1] and outputs[0].code == 0
 
 
-def test_a_pipe_that_the_payload_closes_is_closed(box):
-    process = box.start(sh="exec >&-; read line", stdin=subprocess.PIPE)
+@pytest.mark.parametrize("wrapper", [(), ("restrict", "close_range=EPERM", "--")], ids=len)
+def test_a_pipe_that_the_payload_closes_is_closed(box, wrapper):
+    copies = ["bash", "-c", 'exec "$@" 9>&1 70>&1 700>&1', "-", *wrapper]
+    payload = ["bash", "-c", "exec >&- 9>&- 70>&- 700>&-; read line"]
+    process = box.spawn(*copies, *box.command(cmd=payload), stdin=subprocess.PIPE)
     assert box.call("timeout", "30", "cat", stdin=process.stdout).code == 0
     assert process.poll() is None
     assert box.finish(process, b"\n").code == 0
