@@ -80,6 +80,13 @@ int cgroup_find_own(char **path, Error *error) {
     return 0;
 }
 
+bool cgroup_only_own_is_named(const char *name) {
+    AUTO_TEXT Text listing = {0};
+    AUTO_FREE char *end = string_format("/%s\n", name);
+    return file_read_at(AT_FDCWD, "/proc/self/cgroup", 1 << 16, &listing) == 0 &&
+           string_after(listing.data, "0::") && string_ends_with(listing.data, end);
+}
+
 char *cgroup_enclosing_unit(const char *path) {
     char *unit = string_copy(path);
     for (char *slash; (slash = strrchr(unit, '/')); *slash = '\0')

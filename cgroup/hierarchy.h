@@ -8,6 +8,9 @@
 /* `*path` is allocated. */
 int cgroup_find_own(char **path, Error *error);
 
+/* False wherever there are v1 hierarchies too, in which a move may still be under way. */
+bool cgroup_only_own_is_named(const char *name);
+
 bool cgroup_is_v2(int dir);
 
 /* The cgroup of the service or scope that `path` lies in, or NULL. Allocated. */

@@ -18,9 +18,8 @@ typedef struct {
     const char *object, *interface, *method;
     ManagerArguments arguments;
     const void *context;
-    const char *job_unit; /* NULL if the method queues no job */
+    bool queues_job;
     sd_bus_message *reply;
-    char job_result[32];
 } Call;
 
 static void add_socket(Strings *addresses, const char *dir, const char *name) {
@@ -74,7 +73,14 @@ Manager manager_new(Usec deadline) {
     return manager;
 }
 
+static void forget_job(Manager *manager) {
+    if (manager->job_watch)
+        manager->job_watch = sd.sd_bus_slot_unref(manager->job_watch);
+    manager->job_result[0] = '\0';
+}
+
 static void disconnect(Manager *manager) {
+    forget_job(manager);
     if (manager->bus)
         manager->bus = sd.sd_bus_close_unref(manager->bus);
 }
@@ -125,44 +131,37 @@ static int on_reply(sd_bus_message *reply, void *context, sd_bus_error *unused) 
 }
 
 static int on_job_removed(sd_bus_message *signal, void *context, sd_bus_error *unused) {
-    Call *call = context;
+    Manager *manager = context;
     const char *job, *unit, *result;
     uint32_t id;
 
     (void)unused;
     if (sd.sd_bus_message_read(signal, "uoss", &id, &job, &unit, &result) > 0 &&
-        string_equal(unit, call->job_unit))
-        format_into(call->job_result, sizeof call->job_result, "%s", result);
+        string_equal(unit, manager->job_unit) && !manager->job_result[0])
+        format_into(manager->job_result, sizeof manager->job_result, "%s", result);
     return 0;
 }
 
-static bool is_finished(const Call *call) {
-    return call->reply &&
-           (!call->job_unit || call->job_result[0] || sd.sd_bus_message_get_error(call->reply));
-}
-
-static int await_call(Manager *manager, const Call *call) {
-    while (!is_finished(call)) {
-        Usec left = manager->deadline - clock_now();
-        int r = left > 0 ? sd.sd_bus_process(manager->bus, NULL) : -ETIMEDOUT;
-        if (r == 0)
-            r = sd.sd_bus_wait(manager->bus, (uint64_t)left);
-        if (r < 0 && r != -EINTR)
-            return r;
-    }
-    return 0;
+/* Handles a message, or waits for one. */
+static int advance(Manager *manager, Usec deadline) {
+    Usec left = deadline - clock_now();
+    int r = left > 0 ? sd.sd_bus_process(manager->bus, NULL) : -ETIMEDOUT;
+    if (r == 0)
+        r = sd.sd_bus_wait(manager->bus, (uint64_t)left);
+    return r == -EINTR ? 0 : r;
 }
 
 static int exchange(Manager *manager, Call *call) {
-    sd_bus_slot *match = NULL, *pending = NULL;
+    sd_bus_slot *pending = NULL;
     sd_bus_message *message = NULL;
     int r = 0;
 
+    forget_job(manager);
     /* First, or the job could end unheard. */
-    if (call->job_unit)
-        r = sd.sd_bus_match_signal_async(manager->bus, &match, is_direct(manager) ? NULL : SERVICE,
-                                         OBJECT, INTERFACE, "JobRemoved", on_job_removed, NULL,
-                                         call);
+    if (call->queues_job)
+        r = sd.sd_bus_match_signal_async(manager->bus, &manager->job_watch,
+                                         is_direct(manager) ? NULL : SERVICE, OBJECT, INTERFACE,
+                                         "JobRemoved", on_job_removed, NULL, manager);
     if (r >= 0)
         r = sd.sd_bus_message_new_method_call(manager->bus, &message, SERVICE, call->object,
                                               call->interface, call->method);
@@ -170,11 +169,10 @@ static int exchange(Manager *manager, Call *call) {
         r = call->arguments(message, call->context);
     if (r >= 0)
         r = sd.sd_bus_call_async(manager->bus, &pending, message, on_reply, call, 0);
-    if (r >= 0)
-        r = await_call(manager, call);
+    while (r >= 0 && !call->reply)
+        r = advance(manager, manager->deadline);
     sd.sd_bus_message_unref(message);
     sd.sd_bus_slot_unref(pending);
-    sd.sd_bus_slot_unref(match);
     return r;
 }
 
@@ -196,17 +194,19 @@ static int judge_reply(const Call *call, Error *error) {
                 "the systemd manager refused (%s); mend that, or use another --containment", text);
 }
 
+static int explain_silence(const Manager *manager, int failure, Error *error) {
+    if (failure == -ETIMEDOUT)
+        return FAIL(error, failure, "the systemd manager at %s did not answer in time; %s",
+                    current_address(manager), remedy());
+    return FAIL(error, ENOMEDIUM, "cannot reach the systemd manager at %s: %s; %s",
+                current_address(manager), strerror(-failure), remedy());
+}
+
 static int call_current(Manager *manager, Call *call, Error *error) {
     int r = manager->bus ? 0 : connect_next(manager);
     if (r >= 0)
         r = exchange(manager, call);
-    if (r >= 0)
-        return judge_reply(call, error);
-    if (r == -ETIMEDOUT)
-        return FAIL(error, r, "the systemd manager at %s did not answer in time; %s",
-                    current_address(manager), remedy());
-    return FAIL(error, ENOMEDIUM, "cannot reach the systemd manager at %s: %s; %s",
-                current_address(manager), strerror(-r), remedy());
+    return r < 0 ? explain_silence(manager, r, error) : judge_reply(call, error);
 }
 
 /* On success the caller owns the reply. */
@@ -228,16 +228,29 @@ static int call_manager(Manager *manager, Call *call, Error *error) {
     return r;
 }
 
-int manager_run_job(Manager *manager, const char *method, const char *unit,
-                    ManagerArguments arguments, const void *context, Error *error) {
-    Call call = {OBJECT, INTERFACE, method, arguments, context, .job_unit = unit};
+int manager_queue_job(Manager *manager, const char *method, const char *unit,
+                      ManagerArguments arguments, const void *context, Error *error) {
+    Call call = {OBJECT, INTERFACE, method, arguments, context, .queues_job = true};
+
+    format_into(manager->job_unit, sizeof manager->job_unit, "%s", unit);
     int r = call_manager(manager, &call, error);
+    if (r == 0)
+        sd.sd_bus_message_unref(call.reply);
+    return r;
+}
+
+int manager_await_job(Manager *manager, Usec pause, Error *error) {
+    int r = 0;
+
+    while (r >= 0 && !manager->job_result[0])
+        r = advance(manager, deadline_first(pause, manager->deadline));
+    if (r == -ETIMEDOUT && pause < manager->deadline)
+        return -EINPROGRESS;
     if (r < 0)
-        return r;
-    sd.sd_bus_message_unref(call.reply);
-    if (!string_equal(call.job_result, "done"))
-        return FAIL(error, EIO, "systemd's job for %s ended as '%s'; see the journal", unit,
-                    call.job_result);
+        return explain_silence(manager, r, error);
+    if (!string_equal(manager->job_result, "done"))
+        return FAIL(error, EIO, "systemd's job for %s ended as '%s'; see the journal",
+                    manager->job_unit, manager->job_result);
     return 0;
 }
 

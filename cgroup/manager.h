@@ -8,12 +8,17 @@
 
 struct sd_bus;
 struct sd_bus_message;
+struct sd_bus_slot;
 
 typedef struct {
     Usec deadline;
     Strings addresses;
     size_t tried; /* the connection is to the last of these */
     struct sd_bus *bus;
+
+    /* The last job that was asked for. */
+    struct sd_bus_slot *job_watch;
+    char job_unit[256], job_result[32];
 } Manager;
 
 /* Adds a method's arguments. */
@@ -26,9 +31,12 @@ void manager_close(Manager *manager);
 /* Fails at once, with the remedy, if there is no place to look for a manager. */
 int manager_check_present(const Manager *manager, Error *error);
 
-/* Calls a method that queues a job for `unit`, and waits for that job's result: the reply alone
- * says nothing. Returns -ETIMEDOUT if the job may yet run, and -ENOENT if there is no such unit. */
-int manager_run_job(Manager *manager, const char *method, const char *unit,
-                    ManagerArguments arguments, const void *context, Error *error);
+/* Calls a method that queues a job for `unit`; its success says nothing of that job's. Returns
+ * -ETIMEDOUT if the job may yet run, and -ENOENT if there is no such unit. */
+int manager_queue_job(Manager *manager, const char *method, const char *unit,
+                      ManagerArguments arguments, const void *context, Error *error);
+
+/* Waits for that job's result. Returns -EINPROGRESS if `pause` comes before it and the deadline. */
+int manager_await_job(Manager *manager, Usec pause, Error *error);
 
 bool manager_unit_is_delegated(Manager *manager, const char *unit);

@@ -1,7 +1,6 @@
 #include "cgroup/scope.h"
 
 #include <stdlib.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -12,7 +11,8 @@
 
 /* A manager notices an empty scope within 100 ms. After this long it is asked to stop it. */
 #define VANISH_PATIENCE (500 * MSEC)
-#define STOP_PATIENCE (5 * SECOND)
+#define SHORTEST_NAP (MSEC / 4)
+#define JOB_PATIENCE (5 * SECOND)
 
 static int append_mask(sd_bus_message *call, const UnitProperty *property) {
     int r = sd.sd_bus_message_open_container(call, 'r', "sv");
@@ -53,13 +53,15 @@ static int append_property(sd_bus_message *call, const char *assignment) {
  * Delegation also keeps an OOM kill from stopping the scope; OOMPolicy is unknown to 247. */
 static int append_fixed_properties(sd_bus_message *call, const ScopeRequest *request) {
     /* clang-format off */
-    int r = sd.sd_bus_message_append(call, "(sv)(sv)(sv)(sv)(sv)",
+    int r = sd.sd_bus_message_append(call, "(sv)(sv)(sv)(sv)",
         "PIDs", "au", 1, (uint32_t)0,
-        "Delegate", "b", 1,
         "Description", "s", request->description,
         "CollectMode", "s", "inactive-or-failed",
         "TimeoutStopUSec", "t", (uint64_t)request->stop_timeout);
     /* clang-format on */
+    if (r >= 0)
+        r = sd.sd_bus_message_append(call, "(sv)", "DelegateControllers", "as",
+                                     request->with_cpu ? 3 : 2, "memory", "pids", "cpu");
     if (r >= 0 && request->slice)
         r = sd.sd_bus_message_append(call, "(sv)", "Slice", "s", request->slice);
     if (r >= 0 && request->runtime_max != NEVER)
@@ -82,9 +84,27 @@ static int append_start(sd_bus_message *call, const void *context) {
     return r < 0 ? r : sd.sd_bus_message_append(call, "a(sa(sv))", 0);
 }
 
+static Usec end_of_nap(Usec waiting_since) {
+    return deadline_in(SHORTEST_NAP + (clock_now() - waiting_since) / 8);
+}
+
 int scope_start(Manager *manager, const ScopeRequest *request, Error *error) {
-    return manager_run_job(manager, "StartTransientUnit", request->unit, append_start, request,
-                           error);
+    int r = manager_queue_job(manager, "StartTransientUnit", request->unit, append_start, request,
+                              error);
+    if (r < 0)
+        return r;
+
+    /* The manager tells everyone else of the new unit before it reports the job's end. */
+    Usec began = clock_now();
+    while ((r = manager_await_job(manager, end_of_nap(began), error)) == -EINPROGRESS)
+        if (cgroup_only_own_is_named(request->unit))
+            return 0;
+    return r;
+}
+
+int scope_confirm(Manager *manager, Error *error) {
+    manager->deadline = deadline_in(JOB_PATIENCE);
+    return manager_await_job(manager, NEVER, error);
 }
 
 char *scope_find_cgroup(const char *unit) {
@@ -109,17 +129,15 @@ int scope_check_properties(int scope_dir, const Strings *properties, Error *erro
     return 0;
 }
 
-/* The manager forgets the unit in the step in which it removes the cgroup. */
-static bool await_removal(const char *cgroup, Usec deadline) {
-    AUTO_FREE char *parent = path_parent(cgroup);
-    AUTO_CLOSE int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    bool watching = watch >= 0 && inotify_add_watch(watch, parent, IN_DELETE) >= 0;
+/* The manager forgets the unit in the step in which it removes the cgroup. inotify could tell of
+ * that, but closing it takes longer than this wait, and a user gets only 128 of them. */
+static bool await_removal(const char *cgroup) {
+    Usec began = clock_now();
 
     while (access(cgroup, F_OK) == 0) {
-        char events[4096];
-        if (!watching || wait_readable(watch, deadline) <= 0 ||
-            read(watch, events, sizeof events) < 0)
+        if (clock_now() - began > VANISH_PATIENCE)
             return false;
+        (void)poll_until(NULL, 0, end_of_nap(began));
     }
     return true;
 }
@@ -129,11 +147,13 @@ static int append_stop(sd_bus_message *call, const void *unit) {
 }
 
 int scope_await_end(const char *unit, const char *cgroup, Error *error) {
-    if (cgroup && await_removal(cgroup, deadline_in(VANISH_PATIENCE)))
+    if (cgroup && await_removal(cgroup))
         return 0;
 
-    Manager manager = manager_new(deadline_in(STOP_PATIENCE));
-    int r = manager_run_job(&manager, "StopUnit", unit, append_stop, unit, error);
+    Manager manager = manager_new(deadline_in(JOB_PATIENCE));
+    int r = manager_queue_job(&manager, "StopUnit", unit, append_stop, unit, error);
+    if (r == 0)
+        r = manager_await_job(&manager, NEVER, error);
     manager_close(&manager);
     if (r == 0 || r == -ENOENT || (cgroup && access(cgroup, F_OK) < 0))
         return 0;

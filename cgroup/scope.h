@@ -10,11 +10,15 @@ typedef struct {
     Usec stop_timeout;
     Usec runtime_max; /* or NEVER */
     bool lift_tasks_max;
+    bool with_cpu; /* beside memory and pids. It is slow to turn on, and changes the whole slice */
     const Strings *properties; /* as systemd-run spells them; they override the above */
 } ScopeRequest;
 
 /* Once this succeeds, the process is in the scope. After -ETIMEDOUT it may yet be moved there. */
 int scope_start(Manager *manager, const ScopeRequest *request, Error *error);
+
+/* Waits for the result of the job that made the scope, which may come after the move. */
+int scope_confirm(Manager *manager, Error *error);
 
 /* The scope's cgroup if this process is directly in it, else NULL. Allocated. */
 char *scope_find_cgroup(const char *unit);

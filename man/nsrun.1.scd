@@ -87,7 +87,8 @@ powers of 1024.
 
 *--allow-nested*
 	Run although *NSRUN_TOKEN* is set. The inner run lives and dies inside the
-	outer one: it never takes a scope, and takes a base from the flag alone.
+	outer one: it never takes a scope, and takes a base from the flag alone. In a
+	scope it can have *--cpus* only if the outer run has.
 
 *--config* _FILE_, *--no-config*
 	Use this config file, or none. See *nsrun.conf*(5).

@@ -53,6 +53,8 @@ static int create_payload_cgroup(Run *run, const char *parent, const char *name,
     int r = cgroup_set_limits(run->cgroup, &limits, error);
     if (r < 0)
         error_prefix(error, "cannot enforce the limits");
+    if (r == -ENOENT && run->options->nested && limits.millicpus)
+        error_advise(error, "in a scope, the outer run needs --cpus too");
     return r;
 }
 
@@ -82,6 +84,7 @@ static int request_scope(Run *run, Manager *manager, const char *unit, Error *er
         .stop_timeout = options->drain + BACKSTOP_MARGIN,
         .runtime_max = options->timeout ? options->timeout + slack : NEVER,
         .lift_tasks_max = options->pids > 0,
+        .with_cpu = options->millicpus > 0,
         .properties = &options->properties,
     };
     run->ledger->scope_exists = run->ledger->scope_requested = true;
@@ -110,9 +113,11 @@ static int furnish_scope(Run *run, Error *error) {
     AUTO_CLOSE int keeper = cgroup_create(keeper_path, error);
     if (keeper < 0)
         return keeper;
+    unsigned delegated =
+        CONTROLLER_MEMORY | CONTROLLER_PIDS | (run->options->millicpus ? CONTROLLER_CPU : 0U);
     r = cgroup_attach(keeper, 0);
     if (r == 0)
-        r = cgroup_switch_controllers(scope, cgroup_controllers_offered(scope), true);
+        r = cgroup_switch_controllers(scope, cgroup_controllers_offered(scope) & delegated, true);
     if (r < 0)
         return FAIL(error, r, "cannot arrange the cgroups of %s: %m; use another --containment",
                     path);

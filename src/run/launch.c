@@ -5,6 +5,7 @@
 
 #include "base/channel.h"
 #include "base/process.h"
+#include "cgroup/scope.h"
 #include "ns/user.h"
 #include "src/run/containment.h"
 #include "src/run/group.h"
@@ -144,6 +145,9 @@ static LaunchFailure try_containment(Run *run, Candidates *candidates, Containme
         run->outcome->containment = kind;
         failure = try_scratches(run, error);
     }
+    if (failure == LAUNCH_OK && kind == CONTAINMENT_SCOPE &&
+        scope_confirm(&candidates->manager, error) < 0)
+        return LAUNCH_IMPOSSIBLE;
     if (failure != LAUNCH_NO_CONTAINMENT)
         return failure;
     run->outcome->containment = CONTAINMENT_AUTO;

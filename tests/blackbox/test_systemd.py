@@ -74,6 +74,17 @@ def test_slice_and_properties(box):
     assert box.finish(process).code == -signal.SIGTERM
 
 
+def test_a_job_that_fails_after_the_call_succeeded_is_a_refusal(box):
+    unit = f"{box.suite}.slice"
+    assert box.systemctl("start", unit).code == 0
+    cgroup = Path("/sys/fs/cgroup" + properties(box, unit, "ControlGroup")["ControlGroup"])
+    (cgroup / "cgroup.max.descendants").write_text("0")
+    result = box.run("--containment=scope", "--slice", unit, sh="touch ran")
+    box.systemctl("stop", unit)
+    assert result.code == 70 and "ended as 'failed'" in result.err
+    assert not (box.work / "ran").exists()
+
+
 def test_a_property_without_its_controller_is_refused(boxes):
     box = boxes(Mode("user"))
     result = box.run("--property", "IOWeight=50", sh="touch ran")
@@ -146,6 +157,15 @@ def test_a_nested_run_can_set_limits(box):
     inner = ["nsrun", "--suite", "inner", "--allow-nested", "--memory", "32M", "--", *HOG.split()]
     result = box.run(cmd=inner)
     assert result.code == 137 and "suite 'inner' ran out of memory at --memory" in result.err
+
+
+def test_a_nested_run_has_the_cpu_controller_if_the_outer_one_has(boxes):
+    box = boxes(Mode("root"))
+    limit = "cat /sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)/cpu.max"
+    inner = ["nsrun", "--suite=inner", "--allow-nested", "--cpus=0.5", "--", "sh", "-c", limit]
+    assert box.run("--cpus", 2, cmd=inner).out == "50000 100000\n"
+    result = box.run(cmd=inner)
+    assert result.code == 70 and "the outer run needs --cpus too" in result.err
 
 
 def test_the_shipped_units_verify(box):
