@@ -6,13 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/quantity.h"
-
-#define BLOCK 64 /* descriptors */
 
 bool file_id_equal(FileId a, FileId b) {
     return a.device == b.device && a.inode == b.inode;
@@ -159,42 +156,24 @@ void fd_plug_standard(void) {
             open_filler();
 }
 
-/* poll tells which slots are empty, for less than a listing of /proc/self/fd costs. Returns whether
- * any was in use. */
-static bool drop_inherited_in_block(size_t first) {
-    struct pollfd slots[BLOCK];
-    bool in_use = false;
-
-    for (size_t i = 0; i < BLOCK; i++)
-        slots[i] = (struct pollfd){.fd = (int)(first + i)};
-    /* It refuses more slots than RLIMIT_NOFILE, and then each is tried. */
-    (void)poll(slots, BLOCK, 0);
-    for (const struct pollfd *slot = slots; slot < slots + BLOCK; slot++) {
-        int flags = slot->revents & POLLNVAL ? -1 : fcntl(slot->fd, F_GETFD);
-        in_use |= flags >= 0;
-        if (flags != 0 || slot->fd == STDERR_FILENO)
-            continue;
-        close(slot->fd);
-        if (slot->fd < STDERR_FILENO)
-            open_filler();
-    }
-    return in_use;
-}
-
+/* poll tells which slots are empty, for less than a listing of /proc/self/fd costs. */
 void fd_drop_inherited(void) {
     AUTO_TEXT Text status = {0};
+    struct pollfd slots[64];
     uint64_t table_size = 0;
-    size_t first = 0;
 
-    /* nsrun's own took the lowest free numbers, so none lies beyond an empty block. */
-    while (drop_inherited_in_block(first))
-        first += BLOCK;
-    if (syscall(SYS_close_range, first, UINT_MAX, 0) == 0)
-        return;
-
-    /* An old container runtime denies it. */
     (void)file_read_at(AT_FDCWD, "/proc/self/status", 1 << 20, &status);
     (void)parse_keyed_number(text_string(&status), "FDSize:", &table_size);
-    for (; first < table_size; first += BLOCK)
-        drop_inherited_in_block(first);
+    for (size_t first = 0; first < table_size; first += COUNT_OF(slots)) {
+        for (size_t i = 0; i < COUNT_OF(slots); i++)
+            slots[i] = (struct pollfd){.fd = (int)(first + i)};
+        (void)poll(slots, COUNT_OF(slots), 0);
+        for (const struct pollfd *slot = slots; slot < slots + COUNT_OF(slots); slot++) {
+            if (slot->revents & POLLNVAL || slot->fd == STDERR_FILENO || fcntl(slot->fd, F_GETFD))
+                continue;
+            close(slot->fd);
+            if (slot->fd < STDERR_FILENO)
+                open_filler();
+        }
+    }
 }

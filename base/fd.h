@@ -66,5 +66,5 @@ struct dirent *dir_next(DIR *dir);
 void fd_plug_standard(void);
 
 /* Lets go of all that this process inherited but stderr, so that a pipe which the payload closes
- * is closed for the other side too. Only once: it takes what lies beyond a gap for inherited. */
+ * is closed for the other side too. */
 void fd_drop_inherited(void);

@@ -36,7 +36,8 @@ int manager_check_present(const Manager *manager, Error *error);
 int manager_queue_job(Manager *manager, const char *method, const char *unit,
                       ManagerArguments arguments, const void *context, Error *error);
 
-/* Waits for that job's result. Returns -EINPROGRESS if `pause` comes before it and the deadline. */
+/* Waits for that job's result. Returns -EIO if the job failed, and -EINPROGRESS if `pause` comes
+ * before both the result and the deadline. */
 int manager_await_job(Manager *manager, Usec pause, Error *error);
 
 bool manager_unit_is_delegated(Manager *manager, const char *unit);

@@ -12,7 +12,7 @@
 /* A manager notices an empty scope within 100 ms. After this long it is asked to stop it. */
 #define VANISH_PATIENCE (500 * MSEC)
 #define SHORTEST_NAP (MSEC / 4)
-#define JOB_PATIENCE (5 * SECOND)
+#define STOP_PATIENCE (5 * SECOND)
 
 static int append_mask(sd_bus_message *call, const UnitProperty *property) {
     int r = sd.sd_bus_message_open_container(call, 'r', "sv");
@@ -103,8 +103,8 @@ int scope_start(Manager *manager, const ScopeRequest *request, Error *error) {
 }
 
 int scope_confirm(Manager *manager, Error *error) {
-    manager->deadline = deadline_in(JOB_PATIENCE);
-    return manager_await_job(manager, NEVER, error);
+    int r = manager_await_job(manager, NEVER, error);
+    return r == -EIO ? r : 0;
 }
 
 char *scope_find_cgroup(const char *unit) {
@@ -150,7 +150,7 @@ int scope_await_end(const char *unit, const char *cgroup, Error *error) {
     if (cgroup && await_removal(cgroup))
         return 0;
 
-    Manager manager = manager_new(deadline_in(JOB_PATIENCE));
+    Manager manager = manager_new(deadline_in(STOP_PATIENCE));
     int r = manager_queue_job(&manager, "StopUnit", unit, append_stop, unit, error);
     if (r == 0)
         r = manager_await_job(&manager, NEVER, error);

@@ -17,7 +17,8 @@ typedef struct {
 /* Once this succeeds, the process is in the scope. After -ETIMEDOUT it may yet be moved there. */
 int scope_start(Manager *manager, const ScopeRequest *request, Error *error);
 
-/* Waits for the result of the job that made the scope, which may come after the move. */
+/* Waits for the result of the job that made the scope, which may come after the move. A manager
+ * that falls silent now is no failure: the kernel has shown that the scope is there. */
 int scope_confirm(Manager *manager, Error *error);
 
 /* The scope's cgroup if this process is directly in it, else NULL. Allocated. */

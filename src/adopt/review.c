@@ -101,7 +101,9 @@ int command_review(const Options *options) {
         say("%s", error.text);
         return EX_SOFTWARE;
     }
+#ifndef __SANITIZE_ADDRESS__ /* which cannot see into the arena */
     jansson.json_set_alloc_funcs(arena_allocate, arena_free);
+#endif
     if (read_all(&review, options->config, &histories, &error) < 0) {
         say("%s", error.text);
     } else {

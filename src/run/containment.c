@@ -20,6 +20,8 @@
 #define BACKSTOP_MARGIN (60 * SECOND)
 #define SUSPENSION_ALLOWANCE (SECOND * 3600 * 24)
 
+#define ALWAYS_DELEGATED (CONTROLLER_MEMORY | CONTROLLER_PIDS)
+
 static CgroupLimits limits_of(const Run *run) {
     const Options *options = run->options;
     uint64_t init = options->pids && options->private_areas & PRIVATE_PID ? 1 : 0;
@@ -53,7 +55,8 @@ static int create_payload_cgroup(Run *run, const char *parent, const char *name,
     int r = cgroup_set_limits(run->cgroup, &limits, error);
     if (r < 0)
         error_prefix(error, "cannot enforce the limits");
-    if (r == -ENOENT && run->options->nested && limits.millicpus)
+    if (r == -ENOENT && run->options->nested &&
+        cgroup_controllers_offered(run->cgroup) == ALWAYS_DELEGATED)
         error_advise(error, "in a scope, the outer run needs --cpus too");
     return r;
 }
@@ -113,8 +116,7 @@ static int furnish_scope(Run *run, Error *error) {
     AUTO_CLOSE int keeper = cgroup_create(keeper_path, error);
     if (keeper < 0)
         return keeper;
-    unsigned delegated =
-        CONTROLLER_MEMORY | CONTROLLER_PIDS | (run->options->millicpus ? CONTROLLER_CPU : 0U);
+    unsigned delegated = ALWAYS_DELEGATED | (run->options->millicpus ? CONTROLLER_CPU : 0U);
     r = cgroup_attach(keeper, 0);
     if (r == 0)
         r = cgroup_switch_controllers(scope, cgroup_controllers_offered(scope) & delegated, true);

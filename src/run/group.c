@@ -49,10 +49,10 @@ int group_place_launcher(Run *run, Error *error) {
     if (!must_stay(run))
         setpgid(run->ledger->launcher,
                 run->caller.has_terminal ? run->caller.group : run->payload_group);
-    channel_send(run->launcher, MESSAGE_PLACED, 0);
-    /* Or a fallback might find it in a cgroup that nsrun needs to itself. */
+    /* Or it would count against a limit on tasks, and as a stranger in a delegated cgroup. */
     if (founder > 0)
         waitpid(founder, NULL, 0);
+    channel_send(run->launcher, MESSAGE_PLACED, 0);
     return 0;
 }
 

@@ -145,9 +145,14 @@ def test_the_payload_cannot_tell(matrix):
     assert outputs[0] == outputs[1] and outputs[0].code == 0
 
 
-@pytest.mark.parametrize("wrapper", [(), ("restrict", "close_range=EPERM", "--")], ids=len)
-def test_a_pipe_that_the_payload_closes_is_closed(box, wrapper):
-    copies = ["bash", "-c", 'exec "$@" 9>&1 70>&1 700>&1', "-", *wrapper]
+def test_many_inherited_path_descriptors_do_not_disturb_a_run(box):
+    hold = "for i in range(200): os.set_inheritable(os.open('/', os.O_PATH), True)"
+    holder = ["/usr/bin/python3", "-c", f"import os, sys\n{hold}\nos.execvp('nsrun', sys.argv[1:])"]
+    assert box.call(*holder, *box.command(sh="sleep 0.1; exit 3")).code == 3
+
+
+def test_a_pipe_that_the_payload_closes_is_closed(box):
+    copies = ["bash", "-c", 'exec "$@" 9>&1 70>&1 700>&1', "-"]
     payload = ["bash", "-c", "exec >&- 9>&- 70>&- 700>&-; read line"]
     process = box.spawn(*copies, *box.command(cmd=payload), stdin=subprocess.PIPE)
     assert box.call("timeout", "30", "cat", stdin=process.stdout).code == 0

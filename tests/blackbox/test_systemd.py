@@ -85,6 +85,22 @@ def test_a_job_that_fails_after_the_call_succeeded_is_a_refusal(box):
     assert not (box.work / "ran").exists()
 
 
+def test_a_manager_that_falls_silent_after_the_move_only_delays_the_run(boxes):
+    box = boxes(Mode("root"))
+    policy = Path(f"/etc/dbus-1/system.d/{box.suite}.conf")
+    manager = "org.freedesktop.systemd1.Manager"
+    deny = f'<deny receive_interface="{manager}" receive_member="JobRemoved"/>'
+    policy.write_text(f'<busconfig><policy context="mandatory">{deny}</policy></busconfig>')
+    try:
+        assert box.systemctl("reload", "dbus").code == 0
+        result, report = box.run_reported(sh=WHERE)
+    finally:
+        policy.unlink()
+        box.systemctl("reload", "dbus")
+    assert (result.code, result.err) == (0, "") and result.out.endswith(".scope/payload\n")
+    assert 1.8 <= report["usage"]["wall_s"] < 5
+
+
 def test_a_property_without_its_controller_is_refused(boxes):
     box = boxes(Mode("user"))
     result = box.run("--property", "IOWeight=50", sh="touch ran")
