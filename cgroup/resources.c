@@ -106,12 +106,13 @@ static int64_t read_counter(int dir, const char *file, const char *key) {
     return (int64_t)value;
 }
 
-CgroupUsage cgroup_read_usage(int dir) {
+CgroupUsage cgroup_read_usage(int dir, bool totals) {
+    int for_totals = totals ? dir : -1;
     CgroupUsage usage = {
-        .cpu_usec = read_counter(dir, "cpu.stat", "usage_usec"),
-        .memory_peak = read_counter(dir, "memory.peak", ""),
+        .cpu_usec = read_counter(for_totals, "cpu.stat", "usage_usec"),
+        .memory_peak = read_counter(for_totals, "memory.peak", ""),
         .oom_kills = read_counter(dir, "memory.events", "oom_kill"),
-        .pids_peak = read_counter(dir, "pids.peak", ""),
+        .pids_peak = read_counter(for_totals, "pids.peak", ""),
         .forks_refused = read_counter(dir, "pids.events", "max"),
     };
     usage.tmpfs_bytes =

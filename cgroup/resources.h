@@ -39,5 +39,5 @@ int cgroup_switch_controllers(int dir, unsigned controllers, bool on);
 /* Fails with the remedy if one cannot be enforced. */
 int cgroup_set_limits(int dir, const CgroupLimits *limits, Error *error);
 
-/* A `dir` of -1 gives all NOT_MEASURED. */
-CgroupUsage cgroup_read_usage(int dir);
+/* Without `totals`, only what tells of a limit that was hit. A `dir` of -1 measures nothing. */
+CgroupUsage cgroup_read_usage(int dir, bool totals);

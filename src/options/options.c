@@ -23,6 +23,10 @@ void options_free(Options *options) {
     strings_free(&options->operands);
 }
 
+bool options_show_usage(const Options *options) {
+    return options->report || options->history || options->report_fd >= 0 || options->verbose;
+}
+
 static bool read_variable(const OptionSpec *spec, bool legacy, Settings *variables) {
     AUTO_FREE char *name = option_variable(spec, legacy);
     const char *value = getenv(name);

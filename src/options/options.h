@@ -118,6 +118,9 @@ int options_load(Options *options, char **argv, Error *error);
 void options_init(Options *options, Command command);
 void options_free(Options *options);
 
+/* Whether anyone will see what the run used. */
+bool options_show_usage(const Options *options);
+
 /* Adds a message for each setting in force, with its origin. */
 void options_describe(const Options *options, Text *out);
 

@@ -173,15 +173,13 @@ static int create_cgroup(Run *run, Manager *manager, Error *error) {
     AUTO_FREE char *own = NULL;
     CgroupLimits limits = limits_of(run);
     unsigned needed = cgroup_controllers_for(&limits);
-    bool usage_is_shown =
-        options->report || options->history || options->report_fd >= 0 || options->verbose;
 
     int r = refuse_scope_settings(options, error);
     if (r == 0)
         r = cgroup_find_own(&own, error);
     if (r < 0)
         return r;
-    if ((needed || usage_is_shown) && is_delegated(run, manager, own)) {
+    if ((needed || options_show_usage(options)) && is_delegated(run, manager, own)) {
         r = keeper_enter(run->ledger, own, name, error);
         if (r < 0 && needed)
             return r;

@@ -25,7 +25,7 @@ void run_init(Run *run, const Options *options, const char *role) {
     run->root.record = &run->ledger->root;
     run->outcome = &run->ledger->outcome;
     run->outcome->started = clock_wall();
-    run->outcome->usage = cgroup_read_usage(-1);
+    run->outcome->usage = cgroup_read_usage(-1, false);
     run->outcome->patterns = &run->patterns;
     run->outcome->matches = run->ledger->matches;
 }

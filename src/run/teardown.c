@@ -32,7 +32,7 @@ static void measure_usage(Run *run) {
     CgroupUsage *usage = &run->outcome->usage;
     struct rusage reaped;
 
-    *usage = cgroup_read_usage(run->cgroup);
+    *usage = cgroup_read_usage(run->cgroup, options_show_usage(run->options));
     /* Every process of the run was reaped here or beneath. */
     if (usage->cpu_usec < 0 && run->is_reaper && getrusage(RUSAGE_CHILDREN, &reaped) == 0)
         usage->cpu_usec = to_usec(reaped.ru_utime) + to_usec(reaped.ru_stime);
