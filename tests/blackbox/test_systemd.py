@@ -15,9 +15,9 @@ WHERE = "grep ^0:: /proc/self/cgroup"
 HOG = "dd if=/dev/zero of=/dev/null bs=64M count=1 status=none"
 
 
-def manager_call(box, *argv):
+def manager_call(box, *argv, **env):
     flags = ["--user"] if box.user.pw_uid else []
-    env = {"XDG_RUNTIME_DIR": f"/run/user/{box.user.pw_uid}"}
+    env["XDG_RUNTIME_DIR"] = f"/run/user/{box.user.pw_uid}"
     return box.call(argv[0], *flags, *argv[1:], env=env)
 
 
@@ -141,7 +141,7 @@ def test_inside_a_delegated_service_of_a_user_without_a_manager(boxes):
 
 def test_inside_a_delegated_service_where_a_child_runs_only_once_its_parent_waits(boxes):
     box = boxes(Mode("root"))
-    one_at_a_time = ["-pCPUSchedulingPolicy=fifo", "-pCPUSchedulingPriority=1", "-pCPUAffinity=0"]
+    one_at_a_time = ["taskset", "1", "chrt", "--fifo", "1"]
     assert_stays_and_limits(
         box, lambda *argv: as_service(box, "-pDelegate=yes", *one_at_a_time, *argv)
     )
@@ -188,7 +188,8 @@ def test_the_shipped_units_verify(box):
     directory = "/usr/local/lib/systemd/" + ("user" if box.user.pw_uid else "system")
     units = [path.replace("@", "@x") for path in glob.glob(f"{directory}/nsrun*")]
     assert len(units) == 4
-    result = manager_call(box, "systemd-analyze", "verify", "--man=no", *units)
+    # That of systemd 247 leaves a directory in TMPDIR.
+    result = manager_call(box, "systemd-analyze", "verify", "--man=no", *units, TMPDIR=box.work)
     assert result.code == 0 and "nsrun" not in result.err
 
 
