@@ -119,7 +119,7 @@ def in_guest(program: str) -> None:
 
     def after_a_pause(argv: List[str]) -> float:
         # systemd-run returns before its scope is gone, and the next in turn would pay for that.
-        time.sleep(0.2)
+        time.sleep(0.5)
         return time_commands(argv)
 
     title = f"scope and tmpfs : systemd-run --scope, as {'a user' if as_user else 'root'}"

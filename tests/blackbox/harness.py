@@ -301,4 +301,4 @@ class Box:
         if self.cgroup:
             self.cgroup.rmdir()
         shutil.rmtree(self.dir)
-        assert residue == [], "the test ended with residue"
+        assert residue == [], f"the test ended with residue: {residue}"

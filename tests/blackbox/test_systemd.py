@@ -15,9 +15,9 @@ WHERE = "grep ^0:: /proc/self/cgroup"
 HOG = "dd if=/dev/zero of=/dev/null bs=64M count=1 status=none"
 
 
-def manager_call(box, *argv, **env):
+def manager_call(box, *argv):
     flags = ["--user"] if box.user.pw_uid else []
-    env["XDG_RUNTIME_DIR"] = f"/run/user/{box.user.pw_uid}"
+    env = {"XDG_RUNTIME_DIR": f"/run/user/{box.user.pw_uid}"}
     return box.call(argv[0], *flags, *argv[1:], env=env)
 
 
@@ -188,8 +188,8 @@ def test_the_shipped_units_verify(box):
     directory = "/usr/local/lib/systemd/" + ("user" if box.user.pw_uid else "system")
     units = [path.replace("@", "@x") for path in glob.glob(f"{directory}/nsrun*")]
     assert len(units) == 4
-    # That of systemd 247 leaves a directory in TMPDIR.
-    result = manager_call(box, "systemd-analyze", "verify", "--man=no", *units, TMPDIR=box.work)
+    result = manager_call(box, "systemd-analyze", "verify", "--man=no", *units)
+    box.sweep()  # That of systemd 247 leaves a cgroup.
     assert result.code == 0 and "nsrun" not in result.err
 
 
