@@ -1,5 +1,6 @@
 """A real terminal, with an interactive shell that does job control."""
 
+import contextlib
 import fcntl
 import os
 import re
@@ -52,6 +53,16 @@ class Terminal:
 
     def run(self, *options, around="{}", **payload):
         self.type(around.format(shlex.join(self.box.command(*options, **payload))) + "\n")
+
+    def suspend(self):
+        """The shell waits only for nsrun. A payload not yet stopped would read what is typed."""
+        job = os.tcgetpgrp(self.master)
+        self.type(CTRL_Z)
+        assert self.status() == 128 + signal.SIGTSTP
+        for pid in self.box.processes():
+            with contextlib.suppress(ProcessLookupError):
+                if os.getpgid(pid) == job:
+                    await_state(pid, "T")
 
     def await_payload(self):
         return until(lambda: pids_in(self.box, "ready"), "the payload")[0]
@@ -126,8 +137,7 @@ def test_keys_suspension_and_interruption(matrix, shell):
     (matrix.work / "ready").unlink()
     terminal.run("--settle-ms", 0, cmd=["linger", "daemon"])
     payload = terminal.await_payload()
-    terminal.type(CTRL_Z)
-    assert terminal.status() == 128 + signal.SIGTSTP
+    terminal.suspend()
     await_state(payload, "T")
     terminal.type("fg\n")
     terminal.await_foreground(payload)
@@ -192,8 +202,7 @@ def test_time_spent_suspended_does_not_count(boxes, shell):
     terminal = shell(box)
     terminal.run("--timeout", "1s", cmd=["tally"])
     payload = terminal.await_payload()
-    terminal.type(CTRL_Z)
-    assert terminal.status() == 128 + signal.SIGTSTP
+    terminal.suspend()
     time.sleep(1.2)
     terminal.type("fg\n")
     terminal.await_foreground(payload)
@@ -219,8 +228,7 @@ def test_a_payload_that_suspends_itself_takes_a_second_ctrl_z(box, shell):
     terminal = shell(box)
     terminal.run(sh="echo $$ >ready; kill -TSTP $$; exit 7")
     await_state(terminal.await_payload(), "T")
-    terminal.type(CTRL_Z)
-    assert terminal.status() == 128 + signal.SIGTSTP
+    terminal.suspend()
     terminal.type("fg\n")
     assert terminal.status() == 7
 
@@ -230,8 +238,7 @@ def test_a_suspended_job_can_be_killed(box, shell, name):
     terminal = shell(box)
     terminal.run(cmd=["linger", "daemon"])
     terminal.await_payload()
-    terminal.type(CTRL_Z)
-    assert terminal.status() == 128 + signal.SIGTSTP
+    terminal.suspend()
     terminal.type(f"kill -{name} %1\n")
     until(lambda: len(box.residue()) == 1, "the cleanup")
     assert_only_the_shell_is_left(terminal)
@@ -264,8 +271,7 @@ def test_an_interactive_shell_as_the_payload(box, shell):
     assert terminal.status() == 0
     terminal.type("linger\n")
     terminal.await_payload()
-    terminal.type(CTRL_Z)
-    assert terminal.status() == 128 + signal.SIGTSTP
+    terminal.suspend()
     terminal.type("disown; exit 7\n")
     assert terminal.status() == 7
     assert_only_the_shell_is_left(terminal)
