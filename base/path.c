@@ -9,10 +9,12 @@
 #include "base/text.h"
 
 char *path_join(const char *dir, const char *name) {
+    if (name[0] == '/')
+        return string_copy(name);
+
     Text path = {0};
-    if (name[0] != '/')
-        text_add(&path, dir);
-    if (name[0] != '/' && !string_ends_with(dir, "/"))
+    text_add(&path, dir);
+    if (!string_ends_with(dir, "/"))
         text_add(&path, "/");
     text_add(&path, name);
     return path.data;

@@ -76,7 +76,7 @@ END_TEST
 START_TEST(trimming_keeps_the_named_members_at_any_depth) {
     const char *json =
         "{\"x\": 0, \"a\": [\"x\", \"y\", {\"a\": 1, \"b\": \"\\\"}\", \"c\": \", \\\\\"}], "
-        "\"\": {\"a\": [1, 2]},\"b\":\",\\\"x\\\":\", \"c\": null}";
+        "\"\": {\"a\": [1, 2]},\"b\":\",\\\"x\\\":\", \"c\": null, \"ab\": 2}";
     AUTO_TEXT Text out = {0};
     json_trim(&out, json, strlen(json),
               &(KeptKeys){(const char *[]){"a", "b", NULL}, (const char *[]){"c", NULL}});
