@@ -145,35 +145,29 @@ struct dirent *dir_next(DIR *dir) {
     }
 }
 
-/* Reads and writes on it fail with EBADF, as on a closed descriptor. */
-static int open_filler(void) {
-    return open("/", O_PATH | O_CLOEXEC);
-}
-
+/* Reads and writes on a filler fail with EBADF, as on a closed descriptor. */
 void fd_plug_standard(void) {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
-            open_filler();
+            open("/", O_PATH | O_CLOEXEC);
 }
 
-/* poll tells which slots are empty, for less than a listing of /proc/self/fd costs. */
-void fd_drop_inherited(void) {
-    AUTO_TEXT Text status = {0};
-    struct pollfd slots[64];
-    uint64_t table_size = 0;
+FdList fd_list_open(void) {
+    AUTO_CLOSEDIR DIR *dir = dir_list_at(AT_FDCWD, "/proc/self/fd");
+    FdList list = {0};
 
-    (void)file_read_at(AT_FDCWD, "/proc/self/status", 1 << 20, &status);
-    (void)parse_keyed_number(text_string(&status), "FDSize:", &table_size);
-    for (size_t first = 0; first < table_size; first += COUNT_OF(slots)) {
-        for (size_t i = 0; i < COUNT_OF(slots); i++)
-            slots[i] = (struct pollfd){.fd = (int)(first + i)};
-        (void)poll(slots, COUNT_OF(slots), 0);
-        for (const struct pollfd *slot = slots; slot < slots + COUNT_OF(slots); slot++) {
-            if (slot->revents & POLLNVAL || slot->fd == STDERR_FILENO || fcntl(slot->fd, F_GETFD))
-                continue;
-            close(slot->fd);
-            if (slot->fd < STDERR_FILENO)
-                open_filler();
-        }
+    for (struct dirent *entry; dir && (entry = dir_next(dir));) {
+        list.items = array_grow(list.items, list.count, sizeof *list.items);
+        list.items[list.count++] = (int)strtol(entry->d_name, NULL, 10);
     }
+    return list;
+}
+
+void fd_drop_inherited(const FdList *open_at_start) {
+    for (size_t i = 0; i < open_at_start->count; i++) {
+        int fd = open_at_start->items[i];
+        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            close(fd);
+    }
+    fd_plug_standard();
 }

@@ -65,6 +65,13 @@ struct dirent *dir_next(DIR *dir);
  * close-on-exec: the payload finds them closed again. */
 void fd_plug_standard(void);
 
-/* Lets go of all that this process inherited but stderr, so that a pipe which the payload closes
- * is closed for the other side too. */
-void fd_drop_inherited(void);
+typedef struct {
+    int *items; /* allocated */
+    size_t count;
+} FdList;
+
+FdList fd_list_open(void);
+
+/* Lets go of all that nsrun inherited but stderr, so that a pipe which the payload closes is closed
+ * for the other side too. */
+void fd_drop_inherited(const FdList *open_at_start);

@@ -22,9 +22,17 @@ bool cgroup_is_v2(int dir) {
     return fstatfs(dir, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC;
 }
 
-static bool in_initial_namespace(void) {
+uint64_t cgroup_namespace(void) {
+    static uint64_t known;
     struct stat status;
-    return stat("/proc/self/ns/cgroup", &status) < 0 || status.st_ino == INITIAL_CGROUP_NAMESPACE;
+
+    if (!known && stat("/proc/self/ns/cgroup", &status) == 0)
+        known = status.st_ino;
+    return known;
+}
+
+static bool in_initial_namespace(void) {
+    return cgroup_namespace() == 0 || cgroup_namespace() == INITIAL_CGROUP_NAMESPACE;
 }
 
 static bool holds_this_process(int dir) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -12,6 +13,10 @@ int cgroup_find_own(char **path, Error *error);
 bool cgroup_only_own_is_named(const char *name);
 
 bool cgroup_is_v2(int dir);
+
+/* The identity of this process's cgroup namespace, without which a cgroup's path means nothing.
+ * 0 if the kernel has no such namespaces. */
+uint64_t cgroup_namespace(void);
 
 /* The cgroup of the service or scope that `path` lies in, or NULL. Allocated. */
 char *cgroup_enclosing_unit(const char *path);

@@ -17,7 +17,6 @@
 #include "src/commands/survey.h"
 #include "src/report/verdict.h"
 #include "src/run/containment.h"
-#include "src/run/handshake.h"
 #include "src/run/teardown.h"
 
 #define UNFINISHED_ARM (MARKER_ARM MARKER_UNFINISHED)
@@ -56,7 +55,7 @@ static bool is_provably_gone(const FoundRun *found, const char *cgroup) {
         dir = dir_open_at(AT_FDCWD, path);
     }
     return cgroup_is_v2(dir) &&
-           found_number(found, "cgroupns") == (int64_t)handshake_cgroup_namespace();
+           found_number(found, "cgroupns") == (int64_t)cgroup_namespace();
 }
 
 /* Returns the run's cgroup, -ENOENT if it is gone, -ENODATA if there is none to go by, or -ESTALE

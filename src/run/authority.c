@@ -100,7 +100,10 @@ static int open_gate(Run *run, Error *error) {
         return FAIL(error, ECHILD, "the launcher died at the gate; try again");
     run->outcome->gate_opened = true;
     channel_send(run->launcher, MESSAGE_GO, 0);
-    fd_drop_inherited();
+    /* Only an init has more to say, and the channel's end would be a wake-up. */
+    if (!plan_has_init(&run->plan))
+        release_fd(&run->launcher);
+    fd_drop_inherited(&run->caller.descriptors);
     return 0;
 }
 

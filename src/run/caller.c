@@ -46,6 +46,7 @@ void caller_capture(Caller *caller) {
     caller->umask = umask(0);
     umask(caller->umask);
     caller->group = getpgrp();
+    caller->descriptors = fd_list_open();
 }
 
 void caller_restore(const Caller *caller) {

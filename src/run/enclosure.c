@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/channel.h"
 #include "base/path.h"
 #include "ns/mount.h"
 #include "ns/network.h"
@@ -96,7 +95,7 @@ static bool directory_was_covered(const Plan *plan) {
 
 static int arrange_mounts(Run *run, Error *error) {
     const Plan *plan = &run->plan;
-    int r = plan->namespaces & CLONE_NEWPID ? mount_proc(error) : 0;
+    int r = plan_has_init(plan) ? mount_proc(error) : 0;
 
     /* Before the run's own areas, which stay writable even beneath these. */
     for (size_t i = 0; r == 0 && i < plan->read_only.count; i++)
@@ -118,10 +117,5 @@ int enclosure_enter(Run *run, const Spawn *spawn, Error *error) {
     int r = take_possession(spawn, error);
     if (r == 0 && spawn->namespaces & CLONE_NEWNS)
         r = arrange_mounts(run, error);
-    if (r == 0 && spawn->user_namespace)
-        r = user_drop_capabilities(error);
-    if (r < 0)
-        return r;
-    r = channel_send_fds(run->launcher, MESSAGE_AREAS, 0, run->areas, AREA_COUNT);
-    return r < 0 ? FAIL(error, r, "cannot reach the authority: %m; try again") : 0;
+    return r == 0 && spawn->user_namespace ? user_drop_capabilities(error) : r;
 }

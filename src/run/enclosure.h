@@ -4,6 +4,5 @@
 #include "ns/spawn.h"
 #include "src/run/run.h"
 
-/* Hands the authority a descriptor of each area, and leaves no capability that the caller lacked.
- */
+/* Leaves each area open in the Run, and no capability that the caller lacked. */
 int enclosure_enter(Run *run, const Spawn *spawn, Error *error);

@@ -52,7 +52,8 @@ int group_place_launcher(Run *run, Error *error) {
     /* Or it would count against a limit on tasks, and as a stranger in a delegated cgroup. */
     if (founder > 0)
         waitpid(founder, NULL, 0);
-    channel_send(run->launcher, MESSAGE_PLACED, 0);
+    if (plan_has_init(&run->plan))
+        channel_send(run->launcher, MESSAGE_PLACED, 0);
     return 0;
 }
 

@@ -6,7 +6,7 @@
 /* Takes the authority out of the caller's group, and out of reach of a SIGKILL meant for that. */
 int group_leave_caller(const Run *run, Error *error);
 
-/* Puts a launcher where the payload belongs, and tells it to go on. */
+/* Puts a launcher where the payload belongs. */
 int group_place_launcher(Run *run, Error *error);
 
 /* With its parent in another session, the payload cannot be stopped by Ctrl-Z unless a shell is

@@ -2,16 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cgroup/cgroup.h"
+#include "cgroup/hierarchy.h"
 #include "src/scratch/marker.h"
-
-uint64_t handshake_cgroup_namespace(void) {
-    struct stat status;
-    return stat("/proc/self/ns/cgroup", &status) < 0 ? 0 : status.st_ino;
-}
 
 static int read_process(pid_t pid, const char *role, Process *process, Error *error) {
     int r = process_read_local(pid, process);
@@ -62,7 +57,7 @@ static int describe_arm(const Run *run, pid_t supervisor, Text *text, Error *err
         marker_add(text, "unit", "%s", outcome->unit);
     if (run->ledger->cgroup[0]) {
         marker_add(text, "cgroup", "%s", run->ledger->cgroup);
-        marker_add(text, "cgroupns", "%" PRIu64, handshake_cgroup_namespace());
+        marker_add(text, "cgroupns", "%" PRIu64, cgroup_namespace());
     }
     return 0;
 }

@@ -13,6 +13,3 @@ int handshake_examine(const Run *run, Text *expected, Error *error);
 int handshake_acknowledge(Run *run, const Text *expected, Error *error);
 
 int handshake_check_acknowledgement(const Run *run, Text *description, Error *error);
-
-/* The identity of this process's cgroup namespace, without which a cgroup's path means nothing. */
-uint64_t handshake_cgroup_namespace(void);

@@ -8,7 +8,7 @@
 static _Noreturn void reap_until_alone(Run *run, pid_t payload) {
     Death death;
 
-    fd_drop_inherited();
+    fd_drop_inherited(&run->caller.descriptors);
     for (pid_t pid; (pid = reap_child(0, &death)) > 0;) {
         if (pid == payload)
             outcome_end_payload(run->outcome, death);

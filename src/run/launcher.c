@@ -1,8 +1,8 @@
 #include "src/run/launcher.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,7 +56,10 @@ static int report_ready(Run *run, Error *error) {
     if (self < 0)
         return FAIL(error, self, "cannot open a pidfd: %m; use Linux 5.10 or later");
     run_trace(run, "group-reported");
-    int r = channel_send_fds(run->launcher, MESSAGE_READY, 0, &self, 1);
+
+    int fds[AREA_COUNT + 1] = {[AREA_COUNT] = self};
+    memcpy(fds, run->areas, sizeof run->areas);
+    int r = channel_send_fds(run->launcher, MESSAGE_READY, 0, fds, COUNT_OF(fds));
     return r < 0 ? FAIL(error, r, "cannot reach the authority: %m; try again") : 0;
 }
 
@@ -140,9 +143,11 @@ void launcher_run(Run *run, const Spawn *spawn) {
         give_up(run, LAUNCH_NO_CONTAINMENT, &error);
     if (spawn->namespaces && enclosure_enter(run, spawn, &error) < 0)
         give_up(run, LAUNCH_NO_NAMESPACE, &error);
-    await_word(run, MESSAGE_PLACED);
-    if (spawn->namespaces & CLONE_NEWPID && init_fork_payload(run, &error) < 0)
-        give_up(run, LAUNCH_IMPOSSIBLE, &error);
+    if (plan_has_init(&run->plan)) {
+        await_word(run, MESSAGE_PLACED);
+        if (init_fork_payload(run, &error) < 0)
+            give_up(run, LAUNCH_IMPOSSIBLE, &error);
+    }
     if (prepare(run, &pinned, &error) < 0)
         give_up(run, LAUNCH_IMPOSSIBLE, &error);
     await_word(run, MESSAGE_GO);

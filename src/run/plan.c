@@ -166,3 +166,7 @@ void plan_free(Plan *plan) {
     strings_free(&plan->read_only);
     strings_free(&plan->own);
 }
+
+bool plan_has_init(const Plan *plan) {
+    return plan->namespaces & CLONE_NEWPID;
+}

@@ -16,3 +16,6 @@ typedef struct {
 
 int plan_make(Plan *plan, const Options *options, const char *root, Error *error);
 void plan_free(Plan *plan);
+
+/* Whether the launcher stays as pid 1 of a PID namespace, and the payload is its child. */
+bool plan_has_init(const Plan *plan);

@@ -14,12 +14,11 @@
 
 typedef enum {
     /* From the launcher. */
-    MESSAGE_AREAS,   /* with a descriptor for each area that is a file system of its own */
     MESSAGE_DISPLAY, /* from Xvfb's process, with its pidfd */
-    MESSAGE_READY,   /* from the payload's process, with its pidfd */
+    MESSAGE_READY,   /* from the payload's process, with the areas that it mounted and its pidfd */
     MESSAGE_NEWS,    /* the ledger has changed */
     /* To the launcher. */
-    MESSAGE_PLACED, /* in its process group */
+    MESSAGE_PLACED, /* in its process group, which an init waits for before it forks */
     MESSAGE_GO,
     /* From the authority to the supervisor. */
     MESSAGE_PREPARED, /* with the areas, the root and its `tmp` */

@@ -128,7 +128,7 @@ static void take_message(Supervisor *supervisor) {
     } else if (r > 0) {
         r = handshake_check_acknowledgement(run, &supervisor->description, &error);
         answer(run, r, &error, "arm-acked", MESSAGE_OPEN);
-        fd_drop_inherited();
+        fd_drop_inherited(&run->caller.descriptors);
     }
 }
 

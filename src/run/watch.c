@@ -81,17 +81,15 @@ static void take_signals(Run *run) {
 static void take_message(Run *run, const Message *message) {
     run->heard |= 1U << message->kind;
     switch (message->kind) {
-    case MESSAGE_AREAS:
-        for (Area area = 0; area < AREA_COUNT; area++)
-            run->areas[area] = message->fds[area];
-        break;
     case MESSAGE_DISPLAY:
         run->ledger->display = message->sender;
         run->display_pidfd = message->fds[0];
         break;
     case MESSAGE_READY:
         run->ledger->payload = message->sender;
-        run->payload_pidfd = message->fds[0];
+        for (Area area = 0; area < AREA_COUNT; area++)
+            run->areas[area] = message->fds[area];
+        run->payload_pidfd = message->fds[AREA_COUNT];
         break;
     case MESSAGE_ENDING_SIGNAL:
         interrupt(run, message->value);
