@@ -54,8 +54,7 @@ static bool is_provably_gone(const FoundRun *found, const char *cgroup) {
         path = parent;
         dir = dir_open_at(AT_FDCWD, path);
     }
-    return cgroup_is_v2(dir) &&
-           found_number(found, "cgroupns") == (int64_t)cgroup_namespace();
+    return cgroup_is_v2(dir) && found_number(found, "cgroupns") == (int64_t)cgroup_namespace();
 }
 
 /* Returns the run's cgroup, -ENOENT if it is gone, -ENODATA if there is none to go by, or -ESTALE

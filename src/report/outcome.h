@@ -80,13 +80,13 @@ typedef struct {
     size_t fallback_count, problem_count;
 
     /* The large parts come last, where a clean run touches few of their pages. */
+    ProcessNotes leftovers;
     Error keep_failure;
     char display_log[1024];
     char kept[PATH_MAX];
     Fallback fallbacks[6];
     Error refusal_cause;
     Error problems[PROBLEMS_MAX]; /* each makes a passing run exit 78 */
-    ProcessNotes leftovers;
     FileLeaks files;
     ProcessNotes tree; /* at the timeout */
 } Outcome;

@@ -23,8 +23,8 @@ typedef enum {
     /* From the authority to the supervisor. */
     MESSAGE_PREPARED, /* with the areas, the root and its `tmp` */
     MESSAGE_ACKNOWLEDGED,
-    MESSAGE_AREAS_DONE, /* a takeover would no longer need these descriptors */
-    MESSAGE_ROOT_DONE,
+    MESSAGE_TMP_DONE,  /* a takeover would no longer need this descriptor */
+    MESSAGE_ROOT_DONE, /* nor the others */
     /* From the supervisor. */
     MESSAGE_ARMED, /* or it has refused */
     MESSAGE_OPEN,  /* or it has refused */

@@ -121,10 +121,11 @@ static void take_message(Supervisor *supervisor) {
         run->root.tmp = message.fds[AREA_BENEATH_MOUNT];
         r = handshake_arm(run, &supervisor->description, &error);
         answer(run, r, &error, "arm-written", MESSAGE_ARMED);
-    } else if (r > 0 && message.kind == MESSAGE_AREAS_DONE) {
-        run_close_areas(run);
+    } else if (r > 0 && message.kind == MESSAGE_TMP_DONE) {
+        release_fd(&run->root.tmp);
     } else if (r > 0 && message.kind == MESSAGE_ROOT_DONE) {
         release_fd(&run->root.dir);
+        run_close_areas(run);
     } else if (r > 0) {
         r = handshake_check_acknowledgement(run, &supervisor->description, &error);
         answer(run, r, &error, "arm-acked", MESSAGE_OPEN);

@@ -108,15 +108,21 @@ static void finish_output(Run *run) {
     run->outcome->sentinel_seen |= sentinel_take_event(run->sentinel);
 }
 
+/* Freeing a removed directory may wait for the disk, and falls to whoever closes it last. That is
+ * then the supervisor, while the teardown goes on. */
+static void let_go_of_tmp(Run *run) {
+    if (run->root.tmp < 0)
+        return;
+    release_fd(&run->root.tmp);
+    channel_send(run->peer, MESSAGE_TMP_DONE, 0);
+}
+
 static void remove_all(Run *run, bool root_is_ours) {
     Error error;
 
-    /* Closing the last descriptor is what frees a tmpfs, or a removed directory's blocks. The
-     * supervisor has the last ones, so that work goes on beside this. */
     if (root_is_ours)
         root_begin_removal(&run->root);
-    run_close_areas(run);
-    channel_send(run->peer, MESSAGE_AREAS_DONE, 0);
+    let_go_of_tmp(run);
     /* The root goes last: its marker is all that gc has to go by. */
     bool removed = note(run, containment_remove(run, &error), &error) && root_is_ours &&
                    note(run, root_remove(&run->root, &error), &error);
@@ -139,10 +145,13 @@ void teardown(Run *run) {
     bool dead = outcome->cleanup_proven = drain(run, &held);
 
     root_reopen(&run->root);
+    const char *token = outcome->armed ? outcome->token : NULL;
+    /* An empty mount point has nothing to be inspected for, so it can go first. */
+    if (dead && outcome->scratch == SCRATCH_TMPFS && root_remove_empty_tmp(&run->root, token))
+        let_go_of_tmp(run);
     if (!ledger->inspected)
         inspect(run, &held);
     free(held.items);
-    const char *token = outcome->armed ? outcome->token : NULL;
     bool root_is_ours = note(run, root_check_identity(&run->root, token, &error), &error);
     if (root_is_ours)
         note(run, root_check_tmp(&run->root, &error), &error);
@@ -157,6 +166,7 @@ void teardown(Run *run) {
     ledger->torn_down = true;
     release_fd(&run->root.dir);
     channel_send(run->peer, MESSAGE_ROOT_DONE, 0);
+    run_close_areas(run);
     run_trace(run, "reap-end root-absent=%s", root_is_absent(&run->root) ? "yes" : "no");
     finish_output(run);
 }

@@ -142,6 +142,12 @@ int root_check_tmp(const Root *root, Error *error) {
                 root->path);
 }
 
+bool root_remove_empty_tmp(const Root *root, const char *token) {
+    Error unused;
+    return root->tmp >= 0 && root_check_identity(root, token, &unused) == 0 &&
+           root_check_tmp(root, &unused) == 0 && unlinkat(root->dir, ROOT_TMP, AT_REMOVEDIR) == 0;
+}
+
 void root_begin_removal(Root *root) {
     if (root->record->state != ROOT_CREATED)
         return;

@@ -50,6 +50,9 @@ int root_check_identity(const Root *root, const char *token, Error *error);
 /* Fails if `tmp` was moved away or replaced. */
 int root_check_tmp(const Root *root, Error *error);
 
+/* Only if both checks above pass. Returns whether it did. */
+bool root_remove_empty_tmp(const Root *root, const char *token);
+
 /* Removes `tmp` if it is empty. From here on, identities are not checked again. */
 void root_begin_removal(Root *root);
 
