@@ -68,14 +68,20 @@ static int try_listed_mount(const MountEntry *mount, void *context) {
     return search->found != NULL;
 }
 
+/* Where this process is, as the kernel counts, or NULL. It points into `listing`. */
+static const char *read_own(Text *listing) {
+    const char *own = NULL;
+    (void)file_read_at(AT_FDCWD, "/proc/self/cgroup", 1 << 16, listing);
+    for (char *rest = listing->data, *line; !own && (line = strsep(&rest, "\n"));)
+        own = string_after(line, "0::");
+    return own;
+}
+
 int cgroup_find_own(char **path, Error *error) {
     static const char *const usual[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
     AUTO_TEXT Text listing = {0};
-    Search search = {0};
+    Search search = {.own = read_own(&listing)};
 
-    (void)file_read_at(AT_FDCWD, "/proc/self/cgroup", 1 << 16, &listing);
-    for (char *rest = listing.data, *line; !search.own && (line = strsep(&rest, "\n"));)
-        search.own = string_after(line, "0::");
     for (size_t i = 0; search.own && !search.found && i < COUNT_OF(usual); i++)
         search.found = try_mount(usual[i], search.own);
     if (search.own && !search.found)
@@ -88,11 +94,11 @@ int cgroup_find_own(char **path, Error *error) {
     return 0;
 }
 
-bool cgroup_only_own_is_named(const char *name) {
+bool cgroup_move_is_complete(const char *name) {
     AUTO_TEXT Text listing = {0};
-    AUTO_FREE char *end = string_format("/%s\n", name);
-    return file_read_at(AT_FDCWD, "/proc/self/cgroup", 1 << 16, &listing) == 0 &&
-           string_after(listing.data, "0::") && string_ends_with(listing.data, end);
+    const char *own = read_own(&listing);
+    /* Lines of v1 hierarchies would come first. */
+    return own && string_after(listing.data, "0::") && string_equal(path_name(own), name);
 }
 
 char *cgroup_enclosing_unit(const char *path) {

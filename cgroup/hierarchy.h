@@ -9,8 +9,9 @@
 /* `*path` is allocated. */
 int cgroup_find_own(char **path, Error *error);
 
-/* False wherever there are v1 hierarchies too, in which a move may still be under way. */
-bool cgroup_only_own_is_named(const char *name);
+/* Whether this process is now in a cgroup of that name. Never where there are v1 hierarchies too,
+ * in which the move may still be under way. */
+bool cgroup_move_is_complete(const char *name);
 
 bool cgroup_is_v2(int dir);
 

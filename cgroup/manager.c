@@ -79,14 +79,14 @@ static void forget_job(Manager *manager) {
     manager->job_result[0] = '\0';
 }
 
-static void disconnect(Manager *manager) {
+void manager_disconnect(Manager *manager) {
     forget_job(manager);
     if (manager->bus)
         manager->bus = sd.sd_bus_close_unref(manager->bus);
 }
 
 void manager_close(Manager *manager) {
-    disconnect(manager);
+    manager_disconnect(manager);
     strings_free(&manager->addresses);
 }
 
@@ -223,7 +223,7 @@ static int call_manager(Manager *manager, Call *call, Error *error) {
         if (r < 0)
             call->reply = sd.sd_bus_message_unref(call->reply);
         if (r == -ENOMEDIUM)
-            disconnect(manager);
+            manager_disconnect(manager);
     } while (r == -ENOMEDIUM && manager->tried < manager->addresses.count);
     return r;
 }

@@ -28,6 +28,9 @@ typedef int (*ManagerArguments)(struct sd_bus_message *call, const void *context
 Manager manager_new(Usec deadline);
 void manager_close(Manager *manager);
 
+/* The next call connects anew. */
+void manager_disconnect(Manager *manager);
+
 /* Fails at once, with the remedy, if there is no place to look for a manager. */
 int manager_check_present(const Manager *manager, Error *error);
 

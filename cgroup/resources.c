@@ -10,7 +10,15 @@
 #define CPU_PERIOD_USEC 100000
 #define PID_MAX_LIMIT 4194304
 
-static const char *const controller_names[] = {"memory", "pids", "cpu"};
+static const char *const controller_names[CONTROLLER_COUNT] = {"memory", "pids", "cpu"};
+
+ControllerNames cgroup_name_controllers(unsigned controllers) {
+    ControllerNames names = {0};
+    for (size_t i = 0, count = 0; i < COUNT_OF(controller_names); i++)
+        if (controllers & 1U << i)
+            names.items[count++] = controller_names[i];
+    return names;
+}
 
 static bool lists_word(const char *list, const char *word) {
     for (const char *at = list; *at; at += strspn(at, " \n")) {
@@ -52,9 +60,9 @@ unsigned cgroup_controllers_for(const CgroupLimits *limits) {
 
 int cgroup_switch_controllers(int dir, unsigned controllers, bool on) {
     AUTO_TEXT Text request = {0};
-    for (size_t i = 0; i < COUNT_OF(controller_names); i++)
-        if (controllers & 1U << i)
-            text_format(&request, "%c%s ", on ? '+' : '-', controller_names[i]);
+    ControllerNames names = cgroup_name_controllers(controllers);
+    for (const char **name = names.items; *name; name++)
+        text_format(&request, "%c%s ", on ? '+' : '-', *name);
     return request.data ? file_write_at(dir, "cgroup.subtree_control", request.data) : 0;
 }
 

@@ -11,6 +11,7 @@ enum {
     CONTROLLER_PIDS = 1 << 1,
     CONTROLLER_CPU = 1 << 2,
 };
+#define CONTROLLER_COUNT 3
 
 /* 0 is no limit. */
 typedef struct {
@@ -24,6 +25,12 @@ typedef struct {
     int64_t memory_peak, tmpfs_bytes, oom_kills;
     int64_t pids_peak, forks_refused;
 } CgroupUsage;
+
+typedef struct {
+    const char *items[CONTROLLER_COUNT + 1]; /* ends with NULL */
+} ControllerNames;
+
+ControllerNames cgroup_name_controllers(unsigned controllers);
 
 bool cgroup_has_controller(int dir, const char *name);
 

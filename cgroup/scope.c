@@ -14,17 +14,32 @@
 #define SHORTEST_NAP (MSEC / 4)
 #define STOP_PATIENCE (5 * SECOND)
 
-static int append_mask(sd_bus_message *call, const UnitProperty *property) {
+static int open_array_property(sd_bus_message *call, const char *name, const char *type) {
     int r = sd.sd_bus_message_open_container(call, 'r', "sv");
     if (r >= 0)
-        r = sd.sd_bus_message_append(call, "s", property->name);
-    if (r >= 0)
-        r = sd.sd_bus_message_open_container(call, 'v', "ay");
+        r = sd.sd_bus_message_append(call, "s", name);
+    return r < 0 ? r : sd.sd_bus_message_open_container(call, 'v', type);
+}
+
+static int close_array_property(sd_bus_message *call) {
+    int r = sd.sd_bus_message_close_container(call);
+    return r < 0 ? r : sd.sd_bus_message_close_container(call);
+}
+
+static int append_mask(sd_bus_message *call, const UnitProperty *property) {
+    int r = open_array_property(call, property->name, "ay");
     if (r >= 0)
         r = sd.sd_bus_message_append_array(call, 'y', property->mask, sizeof property->mask);
+    return r < 0 ? r : close_array_property(call);
+}
+
+/* Delegation also keeps an OOM kill from stopping the scope; OOMPolicy is unknown to 247. */
+static int append_delegation(sd_bus_message *call, unsigned controllers) {
+    ControllerNames names = cgroup_name_controllers(controllers);
+    int r = open_array_property(call, "DelegateControllers", "as");
     if (r >= 0)
-        r = sd.sd_bus_message_close_container(call);
-    return r < 0 ? r : sd.sd_bus_message_close_container(call);
+        r = sd.sd_bus_message_append_strv(call, (char **)names.items);
+    return r < 0 ? r : close_array_property(call);
 }
 
 static int append_property(sd_bus_message *call, const char *assignment) {
@@ -49,8 +64,7 @@ static int append_property(sd_bus_message *call, const char *assignment) {
     }
 }
 
-/* Pid 0 is the sender. A real number would name another process if we are in a PID namespace.
- * Delegation also keeps an OOM kill from stopping the scope; OOMPolicy is unknown to 247. */
+/* Pid 0 is the sender. A real number would name another process if we are in a PID namespace. */
 static int append_fixed_properties(sd_bus_message *call, const ScopeRequest *request) {
     /* clang-format off */
     int r = sd.sd_bus_message_append(call, "(sv)(sv)(sv)(sv)",
@@ -60,8 +74,7 @@ static int append_fixed_properties(sd_bus_message *call, const ScopeRequest *req
         "TimeoutStopUSec", "t", (uint64_t)request->stop_timeout);
     /* clang-format on */
     if (r >= 0)
-        r = sd.sd_bus_message_append(call, "(sv)", "DelegateControllers", "as",
-                                     request->with_cpu ? 3 : 2, "memory", "pids", "cpu");
+        r = append_delegation(call, request->controllers);
     if (r >= 0 && request->slice)
         r = sd.sd_bus_message_append(call, "(sv)", "Slice", "s", request->slice);
     if (r >= 0 && request->runtime_max != NEVER)
@@ -88,22 +101,25 @@ static Usec end_of_nap(Usec waiting_since) {
     return deadline_in(SHORTEST_NAP + (clock_now() - waiting_since) / 8);
 }
 
-int scope_start(Manager *manager, const ScopeRequest *request, Error *error) {
-    int r = manager_queue_job(manager, "StartTransientUnit", request->unit, append_start, request,
-                              error);
-    if (r < 0)
-        return r;
+int scope_request(Manager *manager, const ScopeRequest *request, Error *error) {
+    return manager_queue_job(manager, "StartTransientUnit", request->unit, append_start, request,
+                             error);
+}
 
-    /* The manager tells everyone else of the new unit before it reports the job's end. */
+/* The manager tells everyone else of the new unit before it reports the job's end. */
+int scope_await_entry(Manager *manager, Error *error) {
     Usec began = clock_now();
+    int r;
+
     while ((r = manager_await_job(manager, end_of_nap(began), error)) == -EINPROGRESS)
-        if (cgroup_only_own_is_named(request->unit))
+        if (cgroup_move_is_complete(manager->job_unit))
             return 0;
     return r;
 }
 
 int scope_confirm(Manager *manager, Error *error) {
-    int r = manager_await_job(manager, NEVER, error);
+    int r = manager->bus ? manager_await_job(manager, NEVER, error) : 0;
+    manager_disconnect(manager);
     return r == -EIO ? r : 0;
 }
 

@@ -10,15 +10,19 @@ typedef struct {
     Usec stop_timeout;
     Usec runtime_max; /* or NEVER */
     bool lift_tasks_max;
-    bool with_cpu; /* beside memory and pids. It is slow to turn on, and changes the whole slice */
+    unsigned controllers;      /* to be delegated */
     const Strings *properties; /* as systemd-run spells them; they override the above */
 } ScopeRequest;
 
-/* Once this succeeds, the process is in the scope. After -ETIMEDOUT it may yet be moved there. */
-int scope_start(Manager *manager, const ScopeRequest *request, Error *error);
+/* A scope takes these three steps, and the caller can work between them while the manager does.
+ * After -ETIMEDOUT from the first two, the process may yet be moved. */
+int scope_request(Manager *manager, const ScopeRequest *request, Error *error);
 
-/* Waits for the result of the job that made the scope, which may come after the move. A manager
- * that falls silent now is no failure: the kernel has shown that the scope is there. */
+/* Once this succeeds, the process is in the scope. */
+int scope_await_entry(Manager *manager, Error *error);
+
+/* Waits for the result of the job, which may come after the move, and hangs up. A manager that
+ * falls silent now is no failure: the kernel has shown that the scope is there. Idempotent. */
 int scope_confirm(Manager *manager, Error *error);
 
 /* The scope's cgroup if this process is directly in it, else NULL. Allocated. */

@@ -12,7 +12,8 @@
     F(sd_bus_match_signal_async) F(sd_bus_slot_unref) F(sd_bus_path_encode) \
     F(sd_bus_message_new_method_call) F(sd_bus_message_append) F(sd_bus_message_append_array) \
     F(sd_bus_message_open_container) F(sd_bus_message_close_container) F(sd_bus_message_read) \
-    F(sd_bus_message_get_error) F(sd_bus_message_ref) F(sd_bus_message_unref)
+    F(sd_bus_message_get_error) F(sd_bus_message_ref) F(sd_bus_message_unref) \
+    F(sd_bus_message_append_strv)
 /* clang-format on */
 
 typedef struct {

@@ -57,9 +57,19 @@ static bool has_any_capability(void) {
     return bounded > 0;
 }
 
-int user_drop_capabilities(Error *error) {
+static int load_library(Error *error) {
     static const char *const names[] = {FUNCTIONS(LIBRARY_NAME)};
-    int r = LIBRARY_LOAD("libcap-ng.so.0", names, lib, error);
+    return LIBRARY_LOAD("libcap-ng.so.0", names, lib, error);
+}
+
+void user_preload(void) {
+    Error unused;
+    if (geteuid() != 0)
+        (void)load_library(&unused);
+}
+
+int user_drop_capabilities(Error *error) {
+    int r = load_library(error);
     if (r < 0)
         return r;
 

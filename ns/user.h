@@ -9,6 +9,9 @@
 /* The ids must have been read before the namespace was entered. */
 int user_map_self(uid_t uid, gid_t gid, Error *error);
 
+/* For a process with time to spare: loads what its child will need in a user namespace. */
+void user_preload(void);
+
 /* Drops every capability, for good, and checks with the kernel that they are gone. */
 int user_drop_capabilities(Error *error);
 

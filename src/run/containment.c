@@ -10,6 +10,7 @@
 #include "cgroup/cgroup.h"
 #include "cgroup/hierarchy.h"
 #include "cgroup/scope.h"
+#include "ns/user.h"
 #include "src/run/keeper.h"
 
 /* A silent bus may cost `auto` 2 s in all. A scope that was named is worth a longer wait. */
@@ -21,6 +22,11 @@
 #define SUSPENSION_ALLOWANCE (SECOND * 3600 * 24)
 
 #define ALWAYS_DELEGATED (CONTROLLER_MEMORY | CONTROLLER_PIDS)
+
+/* cpu is slow to turn on, and changes the whole slice. */
+static unsigned controllers_to_delegate(const Options *options) {
+    return ALWAYS_DELEGATED | (options->millicpus ? CONTROLLER_CPU : 0U);
+}
 
 static CgroupLimits limits_of(const Run *run) {
     const Options *options = run->options;
@@ -65,7 +71,7 @@ char *containment_unit_name(const Run *run) {
     return string_format("nsrun-%s-%s.scope", run->options->suite, run->outcome->id);
 }
 
-static int request_scope(Run *run, Manager *manager, const char *unit, Error *error) {
+static int request_scope(Run *run, const char *unit, Error *error) {
     const Options *options = run->options;
     const char *slice = options->slice;
     AUTO_FREE char *slice_unit =
@@ -87,11 +93,15 @@ static int request_scope(Run *run, Manager *manager, const char *unit, Error *er
         .stop_timeout = options->drain + BACKSTOP_MARGIN,
         .runtime_max = options->timeout ? options->timeout + slack : NEVER,
         .lift_tasks_max = options->pids > 0,
-        .with_cpu = options->millicpus > 0,
+        .controllers = controllers_to_delegate(options),
         .properties = &options->properties,
     };
     run->ledger->scope_exists = run->ledger->scope_requested = true;
-    int r = scope_start(manager, &request, error);
+    int r = scope_request(&run->manager, &request, error);
+    if (r == 0 && options->scratch != SCRATCH_DIR)
+        user_preload();
+    if (r == 0)
+        r = scope_await_entry(&run->manager, error);
     run->ledger->scope_exists = r == 0;
     return r;
 }
@@ -116,7 +126,7 @@ static int furnish_scope(Run *run, Error *error) {
     AUTO_CLOSE int keeper = cgroup_create(keeper_path, error);
     if (keeper < 0)
         return keeper;
-    unsigned delegated = ALWAYS_DELEGATED | (run->options->millicpus ? CONTROLLER_CPU : 0U);
+    unsigned delegated = controllers_to_delegate(run->options);
     r = cgroup_attach(keeper, 0);
     if (r == 0)
         r = cgroup_switch_controllers(scope, cgroup_controllers_offered(scope) & delegated, true);
@@ -126,7 +136,7 @@ static int furnish_scope(Run *run, Error *error) {
     return create_payload_cgroup(run, path, "payload", error);
 }
 
-static int create_scope(Run *run, Manager *manager, Error *error) {
+static int create_scope(Run *run, Error *error) {
     AUTO_FREE char *unit = containment_unit_name(run);
     AUTO_FREE char *own = NULL;
 
@@ -134,11 +144,11 @@ static int create_scope(Run *run, Manager *manager, Error *error) {
         return FAIL(error, EINVAL,
                     "a nested run lives inside the outer one and takes no scope; use another "
                     "--containment");
-    int r = manager_check_present(manager, error);
+    int r = manager_check_present(&run->manager, error);
     if (r == 0)
         r = cgroup_find_own(&own, error);
     if (r == 0)
-        r = request_scope(run, manager, unit, error);
+        r = request_scope(run, unit, error);
     if (r < 0)
         return r;
     if (!note_scope_cgroup(run))
@@ -150,13 +160,13 @@ static int create_scope(Run *run, Manager *manager, Error *error) {
     return r;
 }
 
-static bool is_delegated(const Run *run, Manager *manager, const char *own) {
+static bool is_delegated(Run *run, const char *own) {
     if (run->options->nested)
         return true;
     AUTO_FREE char *unit = cgroup_enclosing_unit(own);
     Delegation delegation = unit ? cgroup_delegation(unit) : DELEGATION_NO;
     if (delegation == DELEGATION_UNKNOWN)
-        return manager_unit_is_delegated(manager, path_name(unit));
+        return manager_unit_is_delegated(&run->manager, path_name(unit));
     return delegation == DELEGATION_YES;
 }
 
@@ -167,7 +177,7 @@ static int refuse_scope_settings(const Options *options, Error *error) {
                 options->slice ? "--slice" : "--property");
 }
 
-static int create_cgroup(Run *run, Manager *manager, Error *error) {
+static int create_cgroup(Run *run, Error *error) {
     const Options *options = run->options;
     AUTO_FREE char *name = string_format(CGROUP_PREFIX "%s", run->outcome->id);
     AUTO_FREE char *own = NULL;
@@ -179,7 +189,7 @@ static int create_cgroup(Run *run, Manager *manager, Error *error) {
         r = cgroup_find_own(&own, error);
     if (r < 0)
         return r;
-    if ((needed || options_show_usage(options)) && is_delegated(run, manager, own)) {
+    if ((needed || options_show_usage(options)) && is_delegated(run, own)) {
         r = keeper_enter(run->ledger, own, name, error);
         if (r < 0 && needed)
             return r;
@@ -187,10 +197,9 @@ static int create_cgroup(Run *run, Manager *manager, Error *error) {
     return create_payload_cgroup(run, own, name, error);
 }
 
-static int create_subreaper(Run *run, Manager *manager, Error *error) {
+static int create_subreaper(Run *run, Error *error) {
     const char *limit = first_limit(run->options);
 
-    (void)manager;
     if (limit)
         return FAIL(error, ENOTSUP, "%s needs a cgroup; drop it, or use another --containment",
                     limit);
@@ -202,17 +211,17 @@ static bool outer_run_has_no_cgroup(void) {
     return used && string_equal(used, containment_names[CONTAINMENT_SUBREAPER]);
 }
 
-Candidates containment_candidates(const Run *run) {
+Candidates containment_candidates(Run *run) {
     Containment named = run->options->containment;
     Usec patience = named == CONTAINMENT_AUTO ? MANAGER_PATIENCE_AUTO : MANAGER_PATIENCE_NAMED;
     Candidates candidates = {
         .kinds = {CONTAINMENT_SCOPE, CONTAINMENT_CGROUP, CONTAINMENT_SUBREAPER},
         .count = 3,
-        .manager = manager_new(deadline_in(deadline_first(patience, run->options->arm_timeout))),
     };
     AUTO_FREE char *own = NULL;
     Error unused;
 
+    run->manager = manager_new(deadline_in(deadline_first(patience, run->options->arm_timeout)));
     if (named != CONTAINMENT_AUTO) {
         candidates.kinds[0] = named;
         candidates.count = 1;
@@ -221,8 +230,8 @@ Candidates containment_candidates(const Run *run) {
         candidates.kinds[0] = CONTAINMENT_SUBREAPER;
         candidates.kinds[2] = CONTAINMENT_SCOPE;
     } else if (run->options->nested ||
-               (candidates.manager.addresses.count > 0 && cgroup_find_own(&own, &unused) == 0 &&
-                is_delegated(run, &candidates.manager, own))) {
+               (run->manager.addresses.count > 0 && cgroup_find_own(&own, &unused) == 0 &&
+                is_delegated(run, own))) {
         /* A scope is a sibling of the caller's unit, and would leave its limits. */
         candidates.kinds[0] = CONTAINMENT_CGROUP;
         candidates.kinds[1] = CONTAINMENT_SCOPE;
@@ -230,13 +239,17 @@ Candidates containment_candidates(const Run *run) {
     return candidates;
 }
 
-int containment_create(Run *run, Candidates *candidates, Containment kind, Error *error) {
-    static int (*const create[])(Run *, Manager *, Error *) = {
+int containment_create(Run *run, Containment kind, Error *error) {
+    static int (*const create[])(Run *, Error *) = {
         [CONTAINMENT_SCOPE] = create_scope,
         [CONTAINMENT_CGROUP] = create_cgroup,
         [CONTAINMENT_SUBREAPER] = create_subreaper,
     };
-    return create[kind](run, &candidates->manager, error);
+    return create[kind](run, error);
+}
+
+int containment_confirm(Run *run, Error *error) {
+    return run->outcome->containment == CONTAINMENT_SCOPE ? scope_confirm(&run->manager, error) : 0;
 }
 
 int containment_remove(Run *run, Error *error) {

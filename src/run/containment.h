@@ -2,7 +2,6 @@
  * Run and named in the Ledger; from there on they are treated alike. */
 #pragma once
 
-#include "cgroup/manager.h"
 #include "src/run/run.h"
 
 /* With the run's id, the name of its cgroup when that is not in a scope. */
@@ -11,12 +10,15 @@
 typedef struct {
     Containment kinds[3]; /* in the order in which to try them */
     size_t count;
-    Manager manager;
 } Candidates;
 
-Candidates containment_candidates(const Run *run);
+/* Also sets up the Run's manager, for the caller to close. */
+Candidates containment_candidates(Run *run);
 
-int containment_create(Run *run, Candidates *candidates, Containment kind, Error *error);
+int containment_create(Run *run, Containment kind, Error *error);
+
+/* A launcher may start before this, but the run must not be armed. */
+int containment_confirm(Run *run, Error *error);
 
 /* Once it is empty. Idempotent. A scope outlasts this: the authority is in it. */
 int containment_remove(Run *run, Error *error);

@@ -5,7 +5,6 @@
 
 #include "base/channel.h"
 #include "base/process.h"
-#include "cgroup/scope.h"
 #include "ns/user.h"
 #include "src/run/containment.h"
 #include "src/run/group.h"
@@ -58,7 +57,7 @@ static LaunchFailure try_spawn(Run *run, Spawn *spawn, Error *error) {
     int r = start_launcher(run, spawn, error);
     if (r < 0)
         return spawn->namespaces && r != -EAGAIN ? LAUNCH_NO_NAMESPACE : LAUNCH_IMPOSSIBLE;
-    if (group_place_launcher(run, error) < 0)
+    if (group_place_launcher(run, error) < 0 || containment_confirm(run, error) < 0)
         return LAUNCH_IMPOSSIBLE;
 
     while (!watch_has_heard(run, MESSAGE_READY) && !run->outcome->payload_ended &&
@@ -136,18 +135,15 @@ static void explain_all_failed(const Outcome *outcome, Error *error) {
     error_set(error, "no containment can give what was asked:%s", text_string(&reasons));
 }
 
-static LaunchFailure try_containment(Run *run, Candidates *candidates, Containment kind,
+static LaunchFailure try_containment(Run *run, const Candidates *candidates, Containment kind,
                                      Error *error) {
     LaunchFailure failure = LAUNCH_NO_CONTAINMENT;
     Error removal;
 
-    if (containment_create(run, candidates, kind, error) >= 0) {
+    if (containment_create(run, kind, error) >= 0) {
         run->outcome->containment = kind;
         failure = try_scratches(run, error);
     }
-    if (failure == LAUNCH_OK && kind == CONTAINMENT_SCOPE &&
-        scope_confirm(&candidates->manager, error) < 0)
-        return LAUNCH_IMPOSSIBLE;
     if (failure != LAUNCH_NO_CONTAINMENT)
         return failure;
     run->outcome->containment = CONTAINMENT_AUTO;
@@ -165,7 +161,7 @@ int launch(Run *run, Error *error) {
 
     for (size_t i = 0; i < candidates.count && failure == LAUNCH_NO_CONTAINMENT; i++)
         failure = try_containment(run, &candidates, candidates.kinds[i], error);
-    manager_close(&candidates.manager);
+    manager_close(&run->manager);
     if (failure == LAUNCH_NO_CONTAINMENT && candidates.count > 1)
         explain_all_failed(run->outcome, error);
     return failure == LAUNCH_OK ? 0 : -ENOTSUP;

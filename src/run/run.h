@@ -7,6 +7,7 @@
  * gives it one writer at a time. */
 #pragma once
 
+#include "cgroup/manager.h"
 #include "src/report/destination.h"
 #include "src/report/outcome.h"
 #include "src/run/caller.h"
@@ -89,6 +90,7 @@ typedef struct {
     Root root;
     int areas[AREA_COUNT];
     int cgroup;
+    Manager manager; /* the authority's, until the run is launched */
     Destination outputs[OUTPUT_COUNT];
     int trace, keep;
     int display_number;
