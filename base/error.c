@@ -38,3 +38,7 @@ void error_prefix(Error *error, const char *format, ...) {
 void error_advise(Error *error, const char *remedy) {
     error_set(error, "%s; %s", error->text, remedy);
 }
+
+int error_from_fork(Error *error) {
+    return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+}

@@ -18,6 +18,9 @@ void error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Puts "; REMEDY" after it. */
 void error_advise(Error *error, const char *remedy);
 
+/* Describes errno after a failed fork or clone, and returns it as FAIL does. */
+int error_from_fork(Error *error);
+
 /* -errno after a failed call; never 0. */
 static inline int negative_errno(void) {
     int code = -errno;

@@ -171,3 +171,16 @@ void fd_drop_inherited(const FdList *open_at_start) {
     }
     fd_plug_standard();
 }
+
+void fd_close_all_but(const int *kept, size_t count) {
+    FdList all = fd_list_open();
+
+    for (size_t i = 0; i < all.count; i++) {
+        bool is_kept = false;
+        for (size_t k = 0; k < count; k++)
+            is_kept |= kept[k] == all.items[i];
+        if (!is_kept)
+            close(all.items[i]);
+    }
+    free(all.items);
+}

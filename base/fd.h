@@ -75,3 +75,6 @@ FdList fd_list_open(void);
 /* Lets go of all that nsrun inherited but stderr, so that a pipe which the payload closes is closed
  * for the other side too. */
 void fd_drop_inherited(const FdList *open_at_start);
+
+/* For a child that will neither execute nor open anything. */
+void fd_close_all_but(const int *kept, size_t count);

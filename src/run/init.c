@@ -8,7 +8,9 @@
 static _Noreturn void reap_until_alone(Run *run, pid_t payload) {
     Death death;
 
-    fd_drop_inherited(&run->caller.descriptors);
+    /* The root carries the run's lock. Held here, the pipes of --until would never close, nor would
+     * the connection to systemd. */
+    fd_close_all_but((int[]){run->launcher, run->root.dir}, 2);
     for (pid_t pid; (pid = reap_child(0, &death)) > 0;) {
         if (pid == payload)
             outcome_end_payload(run->outcome, death);
@@ -25,7 +27,7 @@ int init_fork_payload(Run *run, Error *error) {
         return FAIL(error, errno, "cannot tie pid 1 to the authority: %m; drop --private pid");
     pid_t payload = fork();
     if (payload < 0)
-        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+        return error_from_fork(error);
     if (payload > 0)
         reap_until_alone(run, payload);
     return 0;

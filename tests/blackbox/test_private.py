@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 from harness import Mode, children_of, is_alive, until
@@ -146,6 +147,19 @@ def test_signals_reach_into_a_pid_namespace(box, number):
     box.line("up")
     process.send_signal(number)
     assert box.finish(process) == (5 if number == signal.SIGUSR1 else -number, "got\n", "")
+
+
+@pytest.mark.anywhere
+def test_the_init_holds_no_socket_but_its_own(box):
+    """In a scope it is born with the authority's connection to systemd."""
+    process = box.start("--private", "pid", sh="echo >up; read line", stdin=subprocess.PIPE)
+    box.line("up")
+    (authority,) = children_of(process.pid)
+    (init,) = children_of(authority)
+    fds = Path(f"/proc/{init}/fd")
+    until(lambda: len(list(fds.iterdir())) == 2, "the init to close what it does not need")
+    assert sum(fd.is_socket() for fd in fds.iterdir()) == 1
+    assert box.finish(process, b"\n").code == 0
 
 
 @pytest.mark.host

@@ -59,10 +59,19 @@ def test_a_nested_run_inherits_neither_sentinel_nor_pin(box):
     assert result == (0, "inner=0\n", "")
 
 
-def test_a_reader_that_leaves_is_felt_by_the_payload(box):
-    process = box.start("--until", "never", cmd=["yes"])
+@pytest.mark.parametrize("options", [[], ["--private=pid"], ["--display=xvfb"]], ids=str)
+def test_a_reader_that_leaves_is_felt_by_the_payload(box, options):
+    process = box.start(*options, "--until", "never", cmd=["yes"])
     process.stdout.close()
     assert process.wait(30) == 128 + signal.SIGPIPE
+
+
+@pytest.mark.parametrize("options", [[], ["--private=pid"], ["--display=xvfb"]], ids=str)
+def test_an_output_that_the_payload_closes_is_closed(box, options):
+    script = "exec >&-; read line; echo READY >&2"
+    process = box.start(*options, "--until", "READY", sh=script, stdin=subprocess.PIPE)
+    assert box.call("timeout", "30", "cat", stdin=process.stdout).code == 0
+    assert box.finish(process, b"\n").code == 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
