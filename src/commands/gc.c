@@ -19,8 +19,6 @@
 #include "src/run/containment.h"
 #include "src/run/teardown.h"
 
-#define UNFINISHED_ARM (MARKER_ARM MARKER_UNFINISHED)
-#define UNFINISHED_ACK (MARKER_ACK MARKER_UNFINISHED)
 /* A root is made an instant before it is locked. */
 #define UNMARKED_AGE (60 * SECOND)
 /* `ps` holds the lock for an instant. */
@@ -140,9 +138,16 @@ static bool holds_only(int parent, const char *name, const char *const *allowed,
     return true;
 }
 
+static const char *const made_while_arming[] = {
+    ROOT_TMP,
+    ROOT_RUNTIME,
+    ROOT_XAUTHORITY,
+    ROOT_XLOG,
+    (MARKER_ARM MARKER_UNFINISHED),
+    (MARKER_ACK MARKER_UNFINISHED),
+};
+
 static bool is_bare(const FoundRun *found) {
-    static const char *const made_while_arming[] = {ROOT_TMP, ROOT_RUNTIME, UNFINISHED_ARM,
-                                                    UNFINISHED_ACK};
     return holds_only(found->dir, ".", made_while_arming, COUNT_OF(made_while_arming)) &&
            holds_only(found->dir, ROOT_TMP, NULL, 0) &&
            holds_only(found->dir, ROOT_RUNTIME, NULL, 0);
@@ -164,10 +169,9 @@ static void remove_unrecorded_cgroup(const FoundRun *found) {
 
 static bool remove_bare(const FoundRun *found) {
     remove_unrecorded_cgroup(found);
-    unlinkat(found->dir, UNFINISHED_ARM, 0);
-    unlinkat(found->dir, UNFINISHED_ACK, 0);
-    unlinkat(found->dir, ROOT_TMP, AT_REMOVEDIR);
-    unlinkat(found->dir, ROOT_RUNTIME, AT_REMOVEDIR);
+    for (size_t i = 0; i < COUNT_OF(made_while_arming); i++)
+        if (unlinkat(found->dir, made_while_arming[i], AT_REMOVEDIR) < 0)
+            unlinkat(found->dir, made_while_arming[i], 0);
     return unlinkat(found->base, path_name(found->path), AT_REMOVEDIR) == 0;
 }
 

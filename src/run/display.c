@@ -74,7 +74,7 @@ static int write_cookie(const Run *run, const Server *server, Error *error) {
     add_counted(&entry, scheme, strlen(scheme));
     add_counted(&entry, cookie, sizeof cookie);
     if (r == 0)
-        r = file_replace_at(run->root.dir, ROOT_XAUTHORITY, ROOT_XAUTHORITY ".new", 0600, &entry);
+        r = file_create_at(run->root.dir, ROOT_XAUTHORITY, 0600, &entry);
     return r < 0 ? FAIL(error, r, "cannot write the display's cookie: %m; make room in the base")
                  : 0;
 }

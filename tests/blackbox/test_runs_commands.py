@@ -112,6 +112,19 @@ def test_gc_finishes_a_run_that_died_at_any_step(matrix):
             matrix.await_clean()
 
 
+def test_gc_finishes_a_run_that_died_while_its_display_started(box):
+    box.write("Xvfb", "#!/bin/sh\necho starting; echo >up; exec /bin/sleep 300", 0o755)
+    process = box.start(
+        "--display=xvfb", "--runtime-dir", "--private=pid", f"--env=PATH={box.work}"
+    )
+    box.line("up")
+    kill_all_of_nsrun(process)
+    until(lambda: not box.processes(), "the namespace to die")
+    (root,) = box.base.iterdir()
+    age(root)
+    assert results(box) == ["removed"]
+
+
 def test_the_tables_line_up(box):
     process = start_lingering(box, *LONG_DRAIN)
     box.mkdir(box.base / "nsrun.zzzzzz")
