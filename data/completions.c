@@ -46,7 +46,10 @@ static void print_bash_flags(const char *pattern, Command command) {
 
 static void print_bash(void) {
     printf("_nsrun() {\n"
-           "  local current=${COMP_WORDS[COMP_CWORD]} words i\n"
+           "  local current=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]} words i\n"
+           "  # In --flag=value, the = is a word of its own.\n"
+           "  [[ $current != = ]] || current=\n"
+           "  [[ $flag != = ]] || flag=${COMP_WORDS[COMP_CWORD - 2]}\n"
            "  for ((i = 1; i < COMP_CWORD; i++)); do\n"
            "    if [[ ${COMP_WORDS[i]} == -- ]]; then\n"
            "      declare -F _command_offset >/dev/null && _command_offset $((i + 1))\n"
@@ -60,7 +63,7 @@ static void print_bash(void) {
     print_bash_flags("*", COMMAND_RUN);
     printf("  esac\n  ((COMP_CWORD > 1)) || words+='");
     print_command_names();
-    printf("'\n  case ${COMP_WORDS[COMP_CWORD - 1]} in\n");
+    printf("'\n  case $flag in\n");
     for (const OptionSpec *spec = option_table; spec < option_table + option_count; spec++) {
         if (spec->kind == VALUE_SWITCH)
             continue;
@@ -116,13 +119,8 @@ static void print_zsh(void) {
 
 static void print_fish_flags(Command command) {
     for (const OptionSpec *spec = NULL; (spec = next_flag(spec, command));) {
-        printf("complete -c nsrun -n '%s__fish_seen_subcommand_from ",
-               command == COMMAND_RUN ? "not " : "");
-        if (command == COMMAND_RUN)
-            print_command_names();
-        else
-            printf("%s", command_table[command].name);
-        printf("' -l %s -d '", spec->name);
+        printf("complete -c nsrun -n '__nsrun_is_at %s' -l %s -d '",
+               command == COMMAND_RUN ? "run" : command_table[command].name, spec->name);
         print_quoted(spec->help, "\\'");
         printf("'");
         if (spec->kind != VALUE_SWITCH) {
@@ -135,6 +133,22 @@ static void print_fish_flags(Command command) {
 }
 
 static void print_fish(void) {
+    printf("function __nsrun_is_at\n"
+           "  set -l words (commandline -opc)\n"
+           "  set -l place run\n"
+           "  contains -- \"$words[2]\" ");
+    print_command_names();
+    printf("; and set place $words[2]\n"
+           "  contains -- -- $words; and set place payload\n"
+           "  test $place = $argv[1]\n"
+           "end\n"
+           "function __nsrun_complete_payload\n"
+           "  set -l words (commandline -opc)\n"
+           "  set -e words[1..(contains -i -- -- $words)]\n"
+           "  set words (string escape -- $words) (commandline -ct)\n"
+           "  complete -C\" $words\"\n"
+           "end\n"
+           "complete -c nsrun -n '__nsrun_is_at payload' -f -a '(__nsrun_complete_payload)'\n");
     print_fish_flags(COMMAND_RUN);
     for (Command command = COMMAND_DOCTOR; command < COMMAND_COUNT; command++) {
         printf("complete -c nsrun -n 'test (count (commandline -opc)) = 1' -f -a %s -d '",

@@ -163,11 +163,31 @@ COMPLETERS = {
 }
 
 
+def complete(box, shell, words):
+    name, script = COMPLETERS[shell]
+    box.write("script", (BUILD / "data" / name).read_text())
+    return box.call(shell, "-c", script, env={"WORDS": words}).out.split()
+
+
 @pytest.mark.parametrize("shell", COMPLETERS)
 def test_completions_offer_the_flags_of_help(user, shell):
-    name, script = COMPLETERS[shell]
-    user.write("script", (BUILD / "data" / name).read_text())
     for command in COMMANDS:
-        result = user.call(shell, "-c", script, env={"WORDS": " ".join([*command, "--"])})
-        offered = {word for word in result.out.split() if word.startswith("--")}
-        assert offered == flags_in_help(user, *command), result.err
+        offered = complete(user, shell, " ".join([*command, "--"]))
+        assert {word for word in offered if word.startswith("--")} == flags_in_help(user, *command)
+
+
+@pytest.mark.parametrize(
+    "shell, words, expected",
+    [
+        ("bash", "--scratch t", ["tmpfs"]),
+        ("bash", "--scratch = t", ["tmpfs"]),
+        ("bash", "--scratch =", ["auto", "dir", "tmpfs"]),
+        ("bash", "--suite gc --timeo", ["--timeout"]),
+        ("fish", "--scratch=t", ["--scratch=tmpfs"]),
+        ("fish", "--suite gc --timeo", ["--timeout"]),
+        ("fish", "--suite x -- restric", ["restrict"]),
+        ("fish", "--suite x -- nsrun gc --dry", ["--dry-run"]),
+    ],
+)
+def test_completions_know_where_they_are(user, shell, words, expected):
+    assert sorted(complete(user, shell, words)) == expected
