@@ -113,7 +113,7 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 ## A leaked process
 
 *pid*, *command*
-	The command line is cut at 511 bytes.
+	The command is a list of arguments, cut at 511 bytes in all.
 
 *ended_by*
 	*TERM*, *KILL*, or null if it outlived both.
@@ -123,10 +123,12 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 With *--json* both print *schema*, 1, and *runs*, a list.
 
 For *ps*, a run has *id*, *suite*, *state* (live, dead or doubtful), *pid*,
-*started*, *containment*, *scratch*, *unit* and *root*.
+*started*, *containment*, *scratch*, *unit* and *root*. The *pid* is that of the
+nsrun that its caller started, and null unless the run is live.
 
 For *gc*, it has *id*, *suite*, *result* (removed, unproven, would-remove, live
-or doubtful), *killed*, *root* and *detail*.
+or doubtful), *killed*, *root* and *detail*. *killed* counts the processes that
+*gc* ended, and is null if it could not or did not try.
 
 # SEE ALSO
 

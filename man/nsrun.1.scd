@@ -39,7 +39,8 @@ Every option of a run but *--suite* has three spellings: *--drain-ms 500*,
 beats a variable, which beats the suite's section, which beats *[defaults]*.
 Repeatable options add up, and the variable of one holds one value. Switches take
 0 or 1. An empty variable is unset. An option marked (L) is also read from
-*LISA_SCRATCH_DRAIN_MS* and its like when its own variable is unset.
+*LISA_SCRATCH_DRAIN_MS* and its like when its own variable is unset, for those who
+move from the shell script lisa-scratch-run.sh.
 
 A _DUR_ is 500ms, 90, 90s, 1.5m or 2h. A _SIZE_ is 512M, 512m, 2GiB or 2GB, all in
 powers of 1024.
@@ -119,7 +120,8 @@ nsrun: scratch leak in suite 'unit': 2 unregistered direct child(ren): a b
 	Repeatable.
 
 *--registered-prefixes* _A_,_B_ (L)
-	The same by prefix. An empty item matches nothing. Default: lisa-
+	The same by prefix. An empty item matches nothing. Default: lisa-, which
+	*--registered-prefixes ''* drops.
 
 *--no-presets*
 	Drop the built-in patterns: pytest-of-\*, node-compile-cache, hsperfdata\_\*,
@@ -176,8 +178,9 @@ OOM kills are also written to stderr as annotations.
 
 *--report* _FILE_, *--report-fd* _N_
 	One JSON object; see *nsrun-report*(5). It is written for refusals too, and
-	after nsrun was killed, but not for bad usage. _FILE_ is replaced whole; a link there is replaced,
-	not followed.
+	after nsrun was killed, but not for bad usage. A FIFO, a device or
+	/dev/stdout, or a link to a FIFO or device, is written to. Any other _FILE_
+	is replaced whole, and a link there is not followed.
 
 *--history* _FILE_
 	Appends the report as one line. Parallel runs may share the file.
@@ -207,9 +210,10 @@ It contains accidents. It is no boundary against hostile code.
 *--private* _LIST_
 	Any of *tmp* (/tmp and /var/tmp), *shm* (/dev/shm), *ipc* (System V objects
 	and message queues), *pid* (with an init and its own /proc) and *net*
-	(loopback only, though /sys still lists the host's interfaces). The leak gate covers each area. A System V object is named
-	by its key, as in sysv-shm-0000abcd. With *pid*, no process survives even if
-	all of nsrun is killed at once.
+	(loopback only, though /sys still lists the host's interfaces). The leak
+	gate covers each area. A System V object is named by its key, as in
+	sysv-shm-0000abcd. With *pid*, no process survives even if all of nsrun is
+	killed at once. Repeatable.
 
 *--isolate*
 	The same as *--private tmp,shm,ipc,pid*.
@@ -274,6 +278,10 @@ It contains accidents. It is no boundary against hostile code.
 
 # COMMANDS
 
+All but *doctor* take *--config* and *--no-config*, and read the variables and
+*[defaults]* as a run does. A suite's section counts only with *--suite*, so name
+a base that stands there to *gc* with *--base*.
+
 *doctor* [*--json*] [*--strict*] [*--containment* _C_] [*--scratch* _S_] [*--base* _DIR_]
 	Say what a run gets on this host and how to get more, then check each promise
 	with real processes. Exits 1 if a case fails or its probe is broken, and with
@@ -294,15 +302,17 @@ It contains accidents. It is no boundary against hostile code.
 	alone what is live, foreign or doubtful. Exits 78 if a cleanup is unproven,
 	as it is for a run that had no cgroup.
 
-*review* [*--json*] [*--suite* _LABEL_] _HISTORY_...
+*review* [*--json*] [*--suite* _LABEL_] [_HISTORY_...]
 	Show, for each suite, what leaks again and again, which *allow* lines never
-	matched, and what time and memory it takes.
+	matched, and what time and memory it takes. A _HISTORY_ of - is stdin. The
+	default is the setting of *--history*.
 
 *allow* *--suite* _LABEL_ [*--reason* _TEXT_] _GLOB_
 	Add a pattern to that suite's section of the config file.
 
-*decline* *--suite* _LABEL_ *--history* _FILE_ [*--reason* _TEXT_] _GLOB_
-	Record that a leak is a bug to fix, so that *review* proposes it no more.
+*decline* *--suite* _LABEL_ [*--history* _FILE_] [*--reason* _TEXT_] _GLOB_
+	Record in the history that a leak is a bug to fix, so that *review* proposes
+	it no more.
 
 # SIGNALS
 
