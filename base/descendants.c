@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/quantity.h"
 
 #define CHILDREN_FILE "/proc/thread-self/children"

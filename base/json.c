@@ -1,10 +1,8 @@
 #include "base/json.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/escape.h"
-#include "base/fd.h"
 
 Jansson jansson;
 
@@ -100,10 +98,4 @@ void jansson_write(Text *out, const json_t *value) {
         else
             text_add_bytes(out, at, 1);
     text_add(out, "\n");
-}
-
-int jansson_print(const json_t *value) {
-    AUTO_TEXT Text line = {0};
-    jansson_write(&line, value);
-    return fd_write_all(STDOUT_FILENO, line.data, line.length);
 }

@@ -39,6 +39,3 @@ void jansson_set_texts(json_t *object, const char *key, char *const *texts, size
 
 /* Adds `value` as one line of ASCII, which is safe to show as it is. */
 void jansson_write(Text *out, const json_t *value);
-
-/* Writes that line to stdout. */
-int jansson_print(const json_t *value);

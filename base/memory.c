@@ -31,14 +31,6 @@ void release_dir(DIR **dir) {
     errno = saved;
 }
 
-void release_file(FILE **file) {
-    int saved = errno;
-    if (*file)
-        fclose(*file);
-    *file = NULL;
-    errno = saved;
-}
-
 int take_fd(int *fd) {
     int taken = *fd;
     *fd = -1;

@@ -14,13 +14,11 @@
 #define AUTO_FREE __attribute__((cleanup(release_memory)))
 #define AUTO_CLOSE __attribute__((cleanup(release_fd)))
 #define AUTO_CLOSEDIR __attribute__((cleanup(release_dir)))
-#define AUTO_FCLOSE __attribute__((cleanup(release_file)))
 
 /* Each takes the address of a variable, releases what it holds and empties it. errno is kept. */
 void release_memory(void *variable);
 void release_fd(int *fd);
 void release_dir(DIR **dir);
-void release_file(FILE **file);
 
 /* Moves a descriptor out of an AUTO_CLOSE variable. */
 int take_fd(int *fd);

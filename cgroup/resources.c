@@ -68,8 +68,10 @@ int cgroup_switch_controllers(int dir, unsigned controllers, bool on) {
 
 static int set_limit(int dir, const char *file, uint64_t value, Error *error) {
     char text[48];
-    bool is_cpu = string_equal(file, "cpu.max");
-    format_into(text, sizeof text, is_cpu ? "%" PRIu64 " 100000" : "%" PRIu64, value);
+    if (string_equal(file, "cpu.max"))
+        format_into(text, sizeof text, "%" PRIu64 " %d", value, CPU_PERIOD_USEC);
+    else
+        format_into(text, sizeof text, "%" PRIu64, value);
 
     int r = file_write_at(dir, file, text);
     int length = (int)strcspn(file, ".");

@@ -22,7 +22,8 @@ int scope_request(Manager *manager, const ScopeRequest *request, Error *error);
 int scope_await_entry(Manager *manager, Error *error);
 
 /* Waits for the result of the job, which may come after the move, and hangs up. A manager that
- * falls silent now is no failure: the kernel has shown that the scope is there. Idempotent. */
+ * falls silent now is no failure: the kernel has shown that the scope is there. Later calls do
+ * nothing. */
 int scope_confirm(Manager *manager, Error *error);
 
 /* The scope's cgroup if this process is directly in it, else NULL. Allocated. */

@@ -49,7 +49,7 @@ int spawn_process(Spawn *spawn, Error *error) {
     if (pid >= 0)
         return (int)pid;
     if (!spawn->namespaces || errno == EAGAIN)
-        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+        return error_from_fork(error);
     int r =
         FAIL(error, errno, "cannot create a %snamespace: %m", spawn->user_namespace ? "user " : "");
     spawn_advise(error, r);

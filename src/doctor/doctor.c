@@ -43,7 +43,7 @@ static int start_examiner(const Options *options, int *lifeline, Error *error) {
     *lifeline = ends[1];
     pid_t pid = fork();
     if (pid < 0)
-        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+        return error_from_fork(error);
     if (pid == 0) {
         release_fd(lifeline);
         exit(examiner_run(options, front, watched));

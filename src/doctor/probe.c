@@ -12,7 +12,6 @@
 
 #include "base/channel.h"
 #include "base/escape.h"
-#include "base/path.h"
 #include "base/process.h"
 #include "base/quantity.h"
 #include "cgroup/hierarchy.h"

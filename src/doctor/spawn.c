@@ -14,6 +14,7 @@
 #include "src/doctor/aside.h"
 #include "src/doctor/probe.h"
 #include "src/report/verdict.h"
+#include "src/run/environment.h"
 
 static void add_words(Strings *argv, const char *words) {
     AUTO_FREE char *copy = string_copy(words);
@@ -51,13 +52,10 @@ static void set_environment(const Trial *trial) {
     AUTO_FREE char *runs = path_join(trial->room, ROOM_RUNS);
     Strings names = {0};
 
-    for (char **entry = environ; entry && *entry; entry++) {
-        AUTO_FREE char *name = must_have(strndup(*entry, strcspn(*entry, "=")));
-        if (string_after(name, "NSRUN_") || string_after(name, "LISA_SCRATCH_"))
-            strings_add(&names, name);
-    }
+    environment_list_names(&names);
     for (size_t i = 0; i < names.count; i++)
-        unsetenv(names.items[i]);
+        if (string_after(names.items[i], "NSRUN_") || string_after(names.items[i], "LISA_SCRATCH_"))
+            unsetenv(names.items[i]);
     strings_free(&names);
 
     setenv("TMPDIR", runs, 1);
@@ -118,7 +116,7 @@ int trial_spawn(Trial *trial, Error *error) {
 
     pid_t pid = fork();
     if (pid < 0)
-        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+        return error_from_fork(error);
     if (pid == 0)
         execute(trial, other_end);
     trial->pid = pid;

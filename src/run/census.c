@@ -40,7 +40,7 @@ static pid_t number_of(pid_t pid) {
 }
 
 static pid_t init_of(const Run *run) {
-    return run->options->private_areas & PRIVATE_PID ? number_of(run->ledger->launcher) : -1;
+    return plan_has_init(&run->plan) ? number_of(run->ledger->launcher) : -1;
 }
 
 void census_take(const Run *run, ProcessList *members) {

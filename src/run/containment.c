@@ -30,7 +30,7 @@ static unsigned controllers_to_delegate(const Options *options) {
 
 static CgroupLimits limits_of(const Run *run) {
     const Options *options = run->options;
-    uint64_t init = options->pids && options->private_areas & PRIVATE_PID ? 1 : 0;
+    uint64_t init = options->pids && plan_has_init(&run->plan) ? 1 : 0;
     return (CgroupLimits){options->memory, options->pids + init, options->millicpus};
 }
 

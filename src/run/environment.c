@@ -65,16 +65,21 @@ void environment_named_paths(const Options *options, Strings *read, Strings *wri
         add_jobserver(value, written);
 }
 
+void environment_list_names(Strings *names) {
+    for (char **entry = environ; entry && *entry; entry++) {
+        AUTO_FREE char *name = must_have(strndup(*entry, strcspn(*entry, "=")));
+        strings_add(names, name);
+    }
+}
+
 static void withhold(const Options *options) {
     Strings names = {0};
 
-    for (char **entry = environ; options->clear_env && entry && *entry; entry++) {
-        AUTO_FREE char *name = must_have(strndup(*entry, strcspn(*entry, "=")));
-        if (!is_handed_on(options, name))
-            strings_add(&names, name);
-    }
+    if (options->clear_env)
+        environment_list_names(&names);
     for (size_t i = 0; i < names.count; i++)
-        unsetenv(names.items[i]);
+        if (!is_handed_on(options, names.items[i]))
+            unsetenv(names.items[i]);
     strings_free(&names);
 
     if (!option_variables_may_be_set())

@@ -10,6 +10,9 @@ const char *environment_get(const Options *options, const char *name);
  * XAUTHORITY and MAKEFLAGS name. They may not exist. */
 void environment_named_paths(const Options *options, Strings *read, Strings *written);
 
+/* Of this process's variables. Unlike `environ`, the list stays as it is when one is unset. */
+void environment_list_names(Strings *names);
+
 /* Changes this process's environment into the payload's. */
 void environment_apply(const Options *options, const Outcome *outcome, const char *root);
 

@@ -51,7 +51,7 @@ int front_split_if_needed(Run *run, Error *error) {
         return 0;
     pid_t supervisor = pipe2(alive, O_CLOEXEC) < 0 ? -1 : fork();
     if (supervisor < 0)
-        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+        return error_from_fork(error);
     close(alive[supervisor > 0]);
     if (supervisor > 0)
         stand_in_front(run, supervisor, alive[0]);

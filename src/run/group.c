@@ -31,7 +31,7 @@ static pid_t join_new_group(Error *error) {
     pid_t founder =
         clone(exit_at_once, stack + sizeof stack, CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
     if (founder < 0)
-        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+        return error_from_fork(error);
     if (setpgid(founder, founder) < 0 || setpgid(0, founder) < 0)
         return explain_refusal(error);
     return founder;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/channel.h"
-#include "base/process.h"
 #include "ns/user.h"
 #include "src/run/containment.h"
 #include "src/run/group.h"

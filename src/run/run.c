@@ -33,7 +33,6 @@ void run_init(Run *run, const Options *options, const char *role) {
 void run_close_areas(Run *run) {
     for (Area area = 0; area < AREA_COUNT; area++)
         release_fd(&run->areas[area]);
-    release_fd(&run->root.tmp);
 }
 
 void run_free(Run *run) {

@@ -24,7 +24,7 @@ typedef enum {
     /* From the authority to the supervisor. */
     MESSAGE_PREPARED, /* with the areas, the root and its `tmp` */
     MESSAGE_ACKNOWLEDGED,
-    MESSAGE_TMP_DONE,  /* a takeover would no longer need this descriptor */
+    MESSAGE_TMP_DONE,  /* a takeover would no longer need the descriptor of `tmp` */
     MESSAGE_ROOT_DONE, /* nor the others */
     /* From the supervisor. */
     MESSAGE_ARMED, /* or it has refused */

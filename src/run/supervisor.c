@@ -54,7 +54,7 @@ static int start_authority(Run *run, Error *error) {
         return FAIL(error, errno, "cannot make a socket pair: %m; raise `ulimit -n`");
     pid_t pid = fork();
     if (pid < 0)
-        return FAIL(error, errno, "cannot start a process: %m; raise the limit on processes");
+        return error_from_fork(error);
     run->is_reaper = true;
     run->peer = ends[pid == 0];
     close(ends[pid != 0]);
@@ -126,7 +126,7 @@ static void take_message(Supervisor *supervisor) {
     } else if (r > 0 && message.kind == MESSAGE_ROOT_DONE) {
         release_fd(&run->root.dir);
         run_close_areas(run);
-    } else if (r > 0) {
+    } else if (r > 0 && message.kind == MESSAGE_ACKNOWLEDGED) {
         r = handshake_check_acknowledgement(run, &supervisor->description, &error);
         answer(run, r, &error, "arm-acked", MESSAGE_OPEN);
         fd_drop_inherited(&run->caller.descriptors);
