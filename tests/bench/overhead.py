@@ -123,7 +123,7 @@ def in_guest(program: str) -> None:
         return time_commands(argv)
 
     title = f"scope and tmpfs : systemd-run --scope, as {'a user' if as_user else 'root'}"
-    compare(title, 40, partial(after_a_pause, ours), partial(after_a_pause, theirs))
+    compare(title, 100, partial(after_a_pause, ours), partial(after_a_pause, theirs))
     if not as_user:
         subprocess.run(["asuser", sys.executable, "-B", *sys.argv], check=True)
 
