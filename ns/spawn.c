@@ -8,6 +8,7 @@
 
 #include "base/fd.h"
 #include "base/quantity.h"
+#include "ns/user.h"
 
 static long clone_once(const Spawn *spawn) {
     unsigned long flags = spawn->namespaces | (spawn->user_namespace ? CLONE_NEWUSER : 0);
@@ -26,9 +27,10 @@ static long clone_once(const Spawn *spawn) {
 }
 
 static long clone_with_least_privilege(Spawn *spawn) {
-    spawn->user_namespace = false;
+    /* The kernel would copy the whole process before it refused. */
+    spawn->user_namespace = spawn->namespaces && user_namespace_is_needed();
     long pid = clone_once(spawn);
-    if (pid < 0 && errno == EPERM && spawn->namespaces) {
+    if (pid < 0 && errno == EPERM && spawn->namespaces && !spawn->user_namespace) {
         spawn->user_namespace = true;
         pid = clone_once(spawn);
     }

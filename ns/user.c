@@ -36,10 +36,19 @@ static bool read_capabilities(struct __user_cap_data_struct sets[_LINUX_CAPABILI
     return syscall(SYS_capget, &header, sets) == 0;
 }
 
+static bool lacks_sys_admin(struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3]) {
+    return read_capabilities(sets) &&
+           !(sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
+}
+
+bool user_namespace_is_needed(void) {
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    return lacks_sys_admin(sets);
+}
+
 bool user_namespace_would_cost_capabilities(void) {
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
-    return read_capabilities(sets) && (sets[0].effective || sets[1].effective) &&
-           !(sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
+    return lacks_sys_admin(sets) && (sets[0].effective || sets[1].effective);
 }
 
 /* libcap-ng can report success and leave capabilities behind. */
@@ -64,7 +73,7 @@ static int load_library(Error *error) {
 
 void user_preload(void) {
     Error unused;
-    if (geteuid() != 0)
+    if (user_namespace_is_needed())
         (void)load_library(&unused);
 }
 

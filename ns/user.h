@@ -9,6 +9,9 @@
 /* The ids must have been read before the namespace was entered. */
 int user_map_self(uid_t uid, gid_t gid, Error *error);
 
+/* Whether this process may make other namespaces only inside a user namespace. */
+bool user_namespace_is_needed(void);
+
 /* For a process with time to spare: loads what its child will need in a user namespace. */
 void user_preload(void);
 
