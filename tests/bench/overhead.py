@@ -117,13 +117,14 @@ def in_guest(program: str) -> None:
     ours = [program, "--suite=x", "--containment=scope", "--scratch=tmpfs", "--", "true"]
     theirs = ["systemd-run", *(["--user"] if as_user else []), "--quiet", "--scope", "true"]
 
-    def after_a_pause(argv: List[str]) -> float:
+    def paused(argv: List[str], at_once: int = 1) -> float:
         # systemd-run returns before its scope is gone, and the next in turn would pay for that.
-        time.sleep(0.5)
-        return time_commands(argv)
+        time.sleep(0.4 + 0.1 * at_once)
+        return time_commands(argv, at_once)
 
     title = f"scope and tmpfs : systemd-run --scope, as {'a user' if as_user else 'root'}"
-    compare(title, 100, partial(after_a_pause, ours), partial(after_a_pause, theirs))
+    compare(title, 100, partial(paused, ours), partial(paused, theirs))
+    compare("the same, 20 at once", 5, partial(paused, ours, 20), partial(paused, theirs, 20))
     if not as_user:
         subprocess.run(["asuser", sys.executable, "-B", *sys.argv], check=True)
 
