@@ -45,6 +45,7 @@ static bool add_named_bus(Strings *addresses, const char *variable) {
     return true;
 }
 
+/* The direct socket comes last: it sends each client every signal, which slows parallel runs. */
 static void add_system_addresses(Strings *addresses) {
     if (add_named_bus(addresses, "DBUS_SYSTEM_BUS_ADDRESS") ||
         access("/run/systemd/system", F_OK) < 0)
