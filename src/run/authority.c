@@ -103,7 +103,7 @@ static int open_gate(Run *run, Error *error) {
     /* Only an init has more to say, and the channel's end would be a wake-up. */
     if (!plan_has_init(&run->plan))
         release_fd(&run->launcher);
-    fd_drop_inherited(&run->caller.descriptors);
+    fd_drop_inherited(&run->inherited);
     return 0;
 }
 

@@ -46,7 +46,6 @@ void caller_capture(Caller *caller) {
     caller->umask = umask(0);
     umask(caller->umask);
     caller->group = getpgrp();
-    caller->descriptors = fd_list_open();
 }
 
 void caller_restore(const Caller *caller) {

@@ -6,13 +6,10 @@
 #include <sys/signalfd.h>
 #include <sys/types.h>
 
-#include "base/fd.h"
-
 typedef struct {
     sigset_t mask;
     bool ignores_children;
     mode_t umask;
-    FdList descriptors;
     bool has_terminal;
     pid_t group; /* 0 if it lies outside this PID namespace */
 

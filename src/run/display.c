@@ -87,7 +87,7 @@ static _Noreturn void become_server(const Run *run, const Server *server) {
     channel_send_fds(run->launcher, MESSAGE_DISPLAY, 0, &self, 1);
     /* Out of reach of keys and relayed signals, which are the payload's. */
     setsid();
-    fd_drop_inherited(&run->caller.descriptors);
+    fd_drop_inherited(&run->inherited);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(server->log, STDOUT_FILENO);
     dup2(server->log, STDERR_FILENO);

@@ -25,7 +25,7 @@ static bool reap(pid_t supervisor, int *status) {
 static _Noreturn void stand_in_front(Run *run, pid_t supervisor, int alive) {
     int status = 0;
 
-    fd_drop_inherited(&run->caller.descriptors);
+    fd_drop_inherited(&run->inherited);
     sigprocmask(SIG_UNBLOCK, &run->caller.suspending, NULL);
     for (bool ended = false; !ended;) {
         SignalKind kind;

@@ -45,7 +45,7 @@ void run_free(Run *run) {
         destination_close(&run->outputs[output]);
     root_close(&run->root);
     plan_free(&run->plan);
-    release_memory(&run->caller.descriptors.items);
+    release_memory(&run->inherited.items);
     munmap(run->ledger, ledger_size(run));
     strings_free(&run->patterns);
 }

@@ -7,6 +7,7 @@
  * gives it one writer at a time. */
 #pragma once
 
+#include "base/fd.h"
 #include "cgroup/manager.h"
 #include "src/report/destination.h"
 #include "src/report/outcome.h"
@@ -82,6 +83,7 @@ typedef struct {
     const Options *options;
     const char *role; /* in the trace */
     Caller caller;
+    FdList inherited;
     Plan plan;
     Strings patterns;
     Ledger *ledger;

@@ -129,7 +129,7 @@ static void take_message(Supervisor *supervisor) {
     } else if (r > 0 && message.kind == MESSAGE_ACKNOWLEDGED) {
         r = handshake_check_acknowledgement(run, &supervisor->description, &error);
         answer(run, r, &error, "arm-acked", MESSAGE_OPEN);
-        fd_drop_inherited(&run->caller.descriptors);
+        fd_drop_inherited(&run->inherited);
     }
 }
 
@@ -270,6 +270,7 @@ int supervisor_run(const Options *options) {
 
     run_init(&run, options, "supervisor");
     caller_capture(&run.caller);
+    run.inherited = fd_list_open();
     int r = prepare(&run, &error);
     if (options->verbose)
         describe_settings(&run);
