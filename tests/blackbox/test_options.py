@@ -152,7 +152,7 @@ COMPLETERS = {
     "bash": (
         "nsrun",
         "source ./script; COMP_WORDS=(nsrun $WORDS); COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
-        '_nsrun; echo "${COMPREPLY[@]}"',
+        '_nsrun; echo "${COMPREPLY[@]}"; wait',  # bash would exit ahead of its <(compgen)
     ),
     "zsh": (
         "_nsrun",
