@@ -166,14 +166,15 @@ COMPLETERS = {
 def complete(box, shell, words):
     name, script = COMPLETERS[shell]
     box.write("script", (BUILD / "data" / name).read_text())
-    return box.call(shell, "-c", script, env={"WORDS": words}).out.split()
+    return box.call(shell, "-c", script, env={"WORDS": words})
 
 
 @pytest.mark.parametrize("shell", COMPLETERS)
 def test_completions_offer_the_flags_of_help(user, shell):
     for command in COMMANDS:
-        offered = complete(user, shell, " ".join([*command, "--"]))
-        assert {word for word in offered if word.startswith("--")} == flags_in_help(user, *command)
+        result = complete(user, shell, " ".join([*command, "--"]))
+        offered = {word for word in result.out.split() if word.startswith("--")}
+        assert offered == flags_in_help(user, *command), result.err
 
 
 @pytest.mark.parametrize(
@@ -190,4 +191,5 @@ def test_completions_offer_the_flags_of_help(user, shell):
     ],
 )
 def test_completions_know_where_they_are(user, shell, words, expected):
-    assert sorted(complete(user, shell, words)) == expected
+    result = complete(user, shell, words)
+    assert sorted(result.out.split()) == expected, result.err
