@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 /* A sentence that is too long, for a long path in it, loses its middle and not its remedy. */

@@ -6,7 +6,6 @@
 
 #include <dirent.h>
 #include <stddef.h>
-#include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at, first) __attribute__((format(printf, format_at, first)))

@@ -1,4 +1,5 @@
 /* Prints the completion script for bash, zsh or fish from the option table, at build time. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "src/options/table.h"

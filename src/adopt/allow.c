@@ -3,6 +3,7 @@
  * The lock is on the directory. One on the file would stay behind on the old inode at each
  * replacement, and there may be no file yet. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sysexits.h>

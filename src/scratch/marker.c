@@ -1,6 +1,7 @@
 #include "src/scratch/marker.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
