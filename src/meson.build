@@ -11,6 +11,7 @@ foreach directory : [
   'output',
   'report',
   'run',
+  'runtimes',
   'supervisor',
   'teardown',
 ]

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "base/fd.h"
-#include "src/blame/symbol.h"
+#include "src/runtimes/symbol.h"
 
 #define ENVIRONMENT_SIZE_MAX ((size_t)8 << 20)
 #define ENVIRONMENT_COUNT_MAX 65536

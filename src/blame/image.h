@@ -6,20 +6,8 @@
 
 #include <stdbool.h>
 
-#include "src/blame/peek.h"
 #include "src/leaks/origin.h"
-
-typedef enum {
-    TEST_UNSAID,    /* nothing here tells */
-    TEST_NONE,      /* it is between tests, or in several at once */
-    TEST_RUNNING,   /* it is running that test */
-    TEST_INHERITED, /* that test started it, and may be over */
-} TestState;
-
-typedef struct {
-    TestState state;
-    char name[TEST_NAME_SIZE]; /* "" unless RUNNING or INHERITED */
-} Test;
+#include "src/runtimes/peek.h"
 
 /* It holds from one exec to the next, and for forked children too. All zeroes is no image. */
 typedef struct {

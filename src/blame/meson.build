@@ -13,9 +13,7 @@ sources += files(
   'marks.c',
   'observe.c',
   'outside.c',
-  'peek.c',
   'records.c',
-  'symbol.c',
   'task.c',
   'thread.c',
 )

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "src/blame/peek.h"
+#include "src/runtimes/peek.h"
 
 typedef struct {
     pid_t thread;    /* 0 in an unused slot of Tasks */

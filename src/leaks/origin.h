@@ -7,13 +7,15 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#define TEST_NAME_SIZE 1024
+#include "src/runtimes/reading.h"
 
 typedef struct {
     pid_t pid;                 /* 0 if unknown */
     size_t command_length;     /* 0 if unknown */
     char command[512];         /* each argument followed by NUL */
     char test[TEST_NAME_SIZE]; /* "" if unknown */
+    Phase phase;
+    Stack stack;
 } Origin;
 
 static inline bool origin_is_known(const Origin *origin) {

@@ -1,4 +1,4 @@
-#include "src/blame/peek.h"
+#include "src/runtimes/peek.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "src/blame/peek.h"
+#include "src/runtimes/peek.h"
 
 /* A running executable, as its program headers describe it. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "src/blame/symbol.h"
+#include "src/runtimes/symbol.h"
 
 #include <link.h>
 #include <stdlib.h>

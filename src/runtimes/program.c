@@ -1,0 +1,82 @@
+#include "src/runtimes/program.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+
+#define MAPS_SIZE_MAX ((size_t)32 << 20)
+
+/* A thread tells the hook of its call just before it goes to sleep, and until then the kernel says
+ * only "running". */
+#define SLEEP_ATTEMPTS 200
+
+/* The line is the call's number, its arguments unless the number is -1, and then sp and pc. */
+static bool parse_registers(const char *line, Registers *registers) {
+    char *end;
+
+    *registers = (Registers){.call = strtol(line, &end, 10)};
+    if (end == line)
+        return false;
+    while (*end == ' ') {
+        registers->sp = registers->pc;
+        registers->pc = strtoull(end + 1, &end, 16);
+    }
+    return registers->sp != 0;
+}
+
+bool thread_read_registers(const Thread *thread, Registers *registers) {
+    for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
+        AUTO_TEXT Text line = {0};
+        if (file_read_at(thread->dir, "syscall", 256, &line) < 0)
+            return false;
+        if (!string_after(text_string(&line), "running"))
+            return parse_registers(text_string(&line), registers);
+        sched_yield();
+    }
+    return false;
+}
+
+/* The line is "START-END rwxp OFFSET DEVICE INODE PATH". */
+static bool parse_mapping(char *line, Mapping *mapping) {
+    char *at;
+
+    mapping->start = strtoull(line, &at, 16);
+    if (*at != '-')
+        return false;
+    mapping->end = strtoull(at + 1, &at, 16);
+    if (strnlen(at, 6) < 6)
+        return false;
+    mapping->writable = at[2] == 'w';
+    mapping->executable = at[3] == 'x';
+    mapping->offset = strtoull(at + 6, &at, 16);
+    for (int skipped = 0; skipped < 2; skipped++) {
+        at += strspn(at, " ");
+        at += strcspn(at, " ");
+    }
+    mapping->path = at + strspn(at, " ");
+    return true;
+}
+
+int program_visit_mappings(const Program *program,
+                           bool (*visit)(const Mapping *mapping, void *context), void *context) {
+    AUTO_TEXT Text maps = {0};
+    Mapping mapping;
+
+    int r = file_read_at(program->dir, "maps", MAPS_SIZE_MAX, &maps);
+    for (char *rest = maps.data, *line; r == 0 && (line = strsep(&rest, "\n"));)
+        if (parse_mapping(line, &mapping) && !visit(&mapping, context))
+            break;
+    return r;
+}
+
+bool program_read_link(const Program *program, const char *name, char path[PATH_MAX]) {
+    ssize_t length = readlinkat(program->dir, name, path, PATH_MAX);
+
+    if (length <= 0 || length == PATH_MAX)
+        return false;
+    path[length] = '\0';
+    return true;
+}

@@ -1,0 +1,43 @@
+/* A process and a thread of the suite, as a Runtime is shown them. Any look at them can block. */
+#pragma once
+
+#include "base/text.h"
+#include "src/runtimes/project.h"
+#include "src/runtimes/symbol.h"
+
+/* It holds for one call of a Runtime's function. */
+typedef struct {
+    pid_t pid;
+    int dir;      /* in /proc, of one of its threads */
+    Peek *memory; /* what it has cached was fetched during this look */
+    Executable executable;
+    bool is_static; /* it has no dynamic linker */
+    const Project *project;
+} Program;
+
+typedef struct {
+    pid_t id; /* as nsrun counts; under --private pid the program has another number for it */
+    int dir;  /* in /proc */
+} Thread;
+
+typedef struct {
+    uint64_t sp, pc;
+    long call; /* the number of the system call that it is in, or -1 */
+} Registers;
+
+/* They can be had only while the thread is blocked or stopped. */
+bool thread_read_registers(const Thread *thread, Registers *registers);
+
+/* A line of /proc/PID/maps. */
+typedef struct {
+    uint64_t start, end, offset;
+    bool writable, executable;
+    const char *path; /* "" for plain memory; a deleted file's ends in " (deleted)" */
+} Mapping;
+
+/* Visits them from the lowest address, until `visit` returns false. Returns 0 or -errno. */
+int program_visit_mappings(const Program *program,
+                           bool (*visit)(const Mapping *mapping, void *context), void *context);
+
+/* Where one of its links in /proc leads: "exe" or "cwd". */
+bool program_read_link(const Program *program, const char *name, char path[PATH_MAX]);

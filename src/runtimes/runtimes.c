@@ -1,0 +1,5 @@
+#include "src/runtimes/runtime.h"
+
+const Runtime *const runtimes[] = {
+    NULL,
+};
