@@ -14,6 +14,7 @@ foreach directory : [
   'runtimes',
   'supervisor',
   'teardown',
+  'toolchains',
 ]
   subdir(directory)
 endforeach

@@ -10,7 +10,6 @@ sources += files(
   'own.c',
   'patterns.c',
   'places.c',
-  'presets.c',
   'scan.c',
   'spelling.c',
   'sysv.c',

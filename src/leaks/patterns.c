@@ -3,63 +3,11 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/escape.h"
 #include "src/leaks/match.h"
-#include "src/leaks/presets.h"
 
 #define WILDCARDS "*?[\\"
 #define PREFIX_MAX 63 /* the bits of `prefix_lengths` */
-
-/* A private HOME starts empty, so programs have to make these before they can use them. */
-static const char *const xdg_directories[] = {"~/.cache/", "~/.config/", "~/.local/share/",
-                                              "~/.local/state/"};
-
-static void add_prefixes(const char *list, Strings *patterns) {
-    AUTO_FREE char *copy = string_copy(list);
-    for (char *rest = copy, *prefix; (prefix = strsep(&rest, ","));) {
-        AUTO_TEXT Text glob = {0};
-        prefix += strspn(prefix, " ");
-        if (!*prefix)
-            continue;
-        escape_glob(&glob, prefix);
-        text_add(&glob, "*");
-        strings_add(patterns, glob.data);
-    }
-}
-
-static void drop_repeats(Strings *strings) {
-    StringSet seen = {0};
-    size_t kept = 0;
-
-    for (size_t i = 0; i < strings->count; i++)
-        if (string_set_add(&seen, strings->items[i]))
-            strings->items[kept++] = strings->items[i];
-        else
-            free(strings->items[i]);
-    strings->count = kept;
-    string_set_free(&seen);
-}
-
-void patterns_list(const Options *options, uid_t uid, Strings *patterns) {
-    bool private_home = options->private_areas & PRIVATE_HOME;
-
-    for (size_t i = 0; i < options->allow.count; i++)
-        strings_add(patterns, options->allow.items[i]);
-    add_prefixes(options->registered_prefixes, patterns);
-    if (!options->no_presets)
-        presets_list(uid, patterns);
-    if (!options->no_presets && (private_home || options->blame))
-        presets_list_home(patterns);
-    for (size_t i = 0; private_home && i < COUNT_OF(xdg_directories); i++)
-        strings_add(patterns, xdg_directories[i]);
-    drop_repeats(patterns);
-}
-
-void patterns_gather(const Options *options, Strings *patterns) {
-    patterns_list(options, getuid(), patterns);
-}
 
 /* The globs that start with one prefix. */
 typedef struct {

@@ -1,15 +1,10 @@
 /* The paths that are no leak. match.h says what one pattern means; this is about many. */
 #pragma once
 
-#include <sys/types.h>
+#include <stdint.h>
 
 #include "base/map.h"
 #include "src/options/options.h"
-
-/* The allow lines, the registered prefixes and the presets for a suite that runs as `uid`, all as
- * globs, each once. One that ends with a slash allows only that directory, not what it holds. */
-void patterns_list(const Options *options, uid_t uid, Strings *patterns);
-void patterns_gather(const Options *options, Strings *patterns);
 
 /* Finds the few patterns that may match a path, by the text before their first wildcard, so that
  * the time for a path does not grow with their number. Set the first two members and zero the rest;

@@ -1,4 +1,5 @@
 sources += files(
+  'allowed.c',
   'caller.c',
   'course.c',
   'environment.c',

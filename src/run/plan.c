@@ -11,7 +11,7 @@
 #include "ns/network.h"
 #include "ns/readonly.h"
 #include "ns/xsocket.h"
-#include "src/leaks/patterns.h"
+#include "src/run/allowed.h"
 #include "src/run/environment.h"
 #include "src/run/marker.h"
 
@@ -259,7 +259,7 @@ int plan_begin(Plan *plan, const Options *options, Error *error) {
     caller_capture(&plan->caller);
     /* Without the account, root may not even open the report of this refusal. */
     int r = options->user && plan->by_root ? find_account(plan, error) : 0;
-    patterns_list(options, plan->account ? plan->account->uid : getuid(), &plan->patterns);
+    allowed_list(options, plan->account ? plan->account->uid : getuid(), &plan->patterns);
     if (random_string(plan->id, sizeof plan->id, ALPHANUMERIC) < 0 ||
         random_string(plan->token, sizeof plan->token, HEX_DIGITS) < 0)
         return FAIL(error, errno, "cannot get random bytes: %m; let getrandom through seccomp");

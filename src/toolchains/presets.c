@@ -1,12 +1,11 @@
 /* Each pattern is as narrow as the tool's own naming, so that a test's fixture with a similar name
  * is still a leak. tests/blackbox/test_presets.py runs the tools. */
-#include "src/leaks/presets.h"
+#include "src/toolchains/presets.h"
 
 #include <stdlib.h>
 
 #include "base/escape.h"
 #include "base/path.h"
-#include "src/leaks/places.h"
 
 #define HEX4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
 
@@ -66,6 +65,7 @@ static void add_jest(uid_t uid, Strings *patterns) {
 }
 
 static void add_moved_cache(Strings *patterns) {
+    static const char *const gated[] = {"/tmp", "/var/tmp", "/dev/shm"};
     const char *cache = getenv("XDG_CACHE_HOME");
     AUTO_TEXT Text glob = {0};
 
@@ -74,8 +74,8 @@ static void add_moved_cache(Strings *patterns) {
     escape_glob(&glob, cache);
     path_tidy(glob.data);
     /* As a pattern, /tmp would switch off the gate of a private /tmp. */
-    for (Area area = 0; area < AREA_COUNT; area++)
-        if (area_info[area].prefix && path_beneath(area_info[area].prefix, glob.data))
+    for (size_t i = 0; i < COUNT_OF(gated); i++)
+        if (path_beneath(gated[i], glob.data))
             return;
     strings_add(patterns, glob.data);
 }
