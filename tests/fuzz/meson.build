@@ -6,3 +6,10 @@ foreach name : [
   executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), link_args: '-fsanitize=fuzzer',
              dependencies: core)
 endforeach
+
+# These fuzz a Runtime, in the way that subject.h describes.
+foreach name : [
+]
+  executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), 'subject.c', dependencies: core,
+             link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=peek_bytes,--wrap=peek_string'])
+endforeach
