@@ -1,31 +1,15 @@
 #include "base/process_io.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/process_detail.h"
 #include "base/quantity.h"
-
-static ProcessActivity read_activity(const Process *process) {
-    /* Parts of the names that the kernel has had for those waits. */
-    static const char *const not_writing[] = {
-        "pipe_read", "do_wait", "nanosleep", "sigsuspend", "sigtimedwait", "pause",
-    };
-    char channel[64];
-
-    if (process->state == 'T' || process->state == 't')
-        return PROCESS_NOT_WRITING;
-    process_wait_channel(process, channel, sizeof channel);
-    if (process->state != 'S' || strstr(channel, "pipe_write"))
-        return PROCESS_AT_WORK;
-    for (size_t i = 0; i < COUNT_OF(not_writing); i++)
-        if (strstr(channel, not_writing[i]))
-            return PROCESS_NOT_WRITING;
-    return PROCESS_MAYBE_WRITING;
-}
 
 static uint64_t read_number(int dir, const char *name, const char *key) {
     AUTO_TEXT Text text = {0};
@@ -35,16 +19,40 @@ static uint64_t read_number(int dir, const char *name, const char *key) {
     return parse_keyed_number(text_string(&text), key, &number) ? number : 0;
 }
 
-static void read_input(int dir, ProcessIo *io) {
-    AUTO_CLOSE int input = openat(dir, "fd/0", O_PATH | O_CLOEXEC);
-    struct stat status;
+static bool may_be_writing(const Process *process, int dir) {
+    /* Parts of the names that the kernel has had for the waits for input, a child, a signal and a
+     * time. */
+    static const char *const other_waits[] = {
+        "pipe_read", "do_wait", "nanosleep", "sigsuspend", "sigtimedwait", "pause",
+    };
+    char channel[64];
+
+    if (process->state == 'T' || process->state == 't')
+        return false;
+    /* The wait channel tells only of the first thread. */
+    if (read_number(dir, "status", "Threads:") > 1)
+        return true;
+    process_wait_channel(process, channel, sizeof channel);
+    for (size_t i = 0; i < COUNT_OF(other_waits); i++)
+        if (strstr(channel, other_waits[i]))
+            return false;
+    return true;
+}
+
+/* `number` names a link in `fds`, a process's directory of descriptors. */
+static void examine_input(int fds, const char *number, ProcessIo *io) {
+    AUTO_CLOSE int input = openat(fds, number, O_PATH | O_CLOEXEC);
+    struct statx status;
     int unread;
 
+    if (input < 0 && errno == EACCES)
+        io->input = INPUT_HIDDEN;
     /* Opening anything but a pipe could have an effect. */
-    if (input < 0 || fstat(input, &status) < 0 || !S_ISFIFO(status.st_mode))
+    if (input < 0 ||
+        statx(input, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) < 0 ||
+        !S_ISFIFO(status.stx_mode) || file_id_at(input, "", &io->pipe) < 0)
         return;
-    io->reads_pipe = true;
-    io->pipe = (FileId){status.st_dev, status.st_ino};
+    io->input = INPUT_PIPE;
 
     AUTO_CLOSE int reader = open(fd_path(input).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct pollfd state = {reader, POLLIN};
@@ -52,14 +60,34 @@ static void read_input(int dir, ProcessIo *io) {
     io->unread = ioctl(reader, FIONREAD, &unread) == 0 ? (uint64_t)unread : 0;
 }
 
+/* The link's permissions show how the file was opened. A pipe without a name does not count, since
+ * nearly every daemon has some for its own use. */
+static bool is_path_open_for_reading(int fds, const char *number) {
+    struct stat link;
+    char first;
+
+    return fstatat(fds, number, &link, AT_SYMLINK_NOFOLLOW) == 0 && !(link.st_mode & S_IWUSR) &&
+           readlinkat(fds, number, &first, 1) == 1 && first == '/';
+}
+
+static void find_input(int dir, ProcessIo *io) {
+    AUTO_CLOSEDIR DIR *fds = dir_list_at(dir, "fd");
+
+    if (!fds && errno == EACCES)
+        io->input = INPUT_HIDDEN;
+    for (struct dirent *entry; fds && io->input == INPUT_OTHER && (entry = dir_next(fds));)
+        if (string_equal(entry->d_name, "0") || is_path_open_for_reading(dirfd(fds), entry->d_name))
+            examine_input(dirfd(fds), entry->d_name, io);
+}
+
 ProcessIo process_read_io(const Process *process) {
     AUTO_CLOSE int dir = process_open(process);
     ProcessIo io = {
-        read_activity(process),
+        may_be_writing(process, dir),
         read_number(dir, "io", "wchar:"),
         read_number(dir, "status", "RssAnon:") << 10,
     };
 
-    read_input(dir, &io);
+    find_input(dir, &io);
     return io;
 }

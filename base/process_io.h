@@ -4,18 +4,17 @@
 #include "base/process.h"
 
 typedef enum {
-    PROCESS_AT_WORK,       /* it runs, or waits for the disk or for room in a pipe */
-    PROCESS_MAYBE_WRITING, /* it sleeps in poll, on a terminal or socket, or nobody knows where */
-    PROCESS_NOT_WRITING,   /* it waits for input, a child, a signal or a time */
-} ProcessActivity;
+    INPUT_OTHER,
+    INPUT_PIPE,   /* its stdin is a pipe, or it has a FIFO open for reading */
+    INPUT_HIDDEN, /* the kernel does not show its descriptors to this process */
+} ProcessInput;
 
 typedef struct {
-    ProcessActivity activity;
-    uint64_t written; /* bytes so far, with those of the children that it has reaped */
-    uint64_t memory;  /* bytes of its own */
+    bool may_be_writing; /* false only if it is known to wait for something else */
+    uint64_t written;    /* bytes so far, with those of the children that it has reaped */
+    uint64_t memory;     /* bytes of its own */
 
-    /* Its stdin, if that is a pipe or FIFO. */
-    bool reads_pipe;
+    ProcessInput input;
     FileId pipe;
     bool pipe_has_writers;
     uint64_t unread;

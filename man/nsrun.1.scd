@@ -207,10 +207,12 @@ clean up: what it left is shown, but is no leak.
 *--process-gate* enforce|report|off
 	The same for a leaked process, which is ended in any case. Default: report.
 
-	A process that is only finishing the suite's output, as tee is after
-	*exec > >(tee log)*, is no leak, and may finish however slow the reader is. It
-	is ended once it has been idle for a second, has worked for a second longer
-	than *--drain-ms*, or has written far more than it had left to read.
+	A leftover that reads a pipe or FIFO of the suite's may be a filter that is
+	finishing the output, as tee is after *exec > >(tee log)*. It gets *--drain-ms*
+	and one second more to exit, and is then no leak. Time in which it waits for
+	the caller's slow reader does not count, unless it has written far more than
+	it had left to read. If it has to be ended, nsrun says that output may be
+	missing.
 
 *--blame*
 	Say for each leak which test and process made it. Also list what the run

@@ -61,6 +61,7 @@ typedef struct {
 
     bool cleanup_proven;
     bool sent_kill;
+    bool filter_was_ended; /* a leftover that read a pipe of the run's did not finish in time */
     CgroupUsage usage;
     Space space;
     Area full_area;

@@ -45,6 +45,9 @@ void render_messages(const Options *options, const Outcome *outcome, Text *out) 
     render_denied_writes(options, outcome, out);
     if (!cut_short)
         render_ending(options, outcome, out);
+    if (outcome->filter_was_ended)
+        message_add(out, "output may be missing: a process that read a pipe of the suite's was "
+                         "ended before it had finished; if it is a filter, raise --drain-ms");
     render_problems(outcome, out);
     if (outcome->kept[0])
         message_add(out, "TMPDIR was kept in %s", outcome->kept);

@@ -81,23 +81,45 @@ static bool is_within(const ProcessList *members, const Process *process, pid_t 
     return false;
 }
 
-void census_find_leftovers(const LiveRun *run, const ProcessList *members, ProcessList *leftovers) {
-    pid_t display = -1, payload = -1, cut_off = -1, cut_off_group = 0;
+/* The processes that a run still has for a reason. A pid or group that there is not is negative. */
+typedef struct {
+    pid_t payload;
+    pid_t display;       /* with its descendants */
+    pid_t cut_off;       /* likewise */
+    pid_t cut_off_group; /* with all of its members */
+} Excused;
 
-    if (run) {
-        const Course *course = &run->ledger->course;
-        display = census_display(run);
-        payload = census_payload(run);
-        /* A payload that nsrun itself cut off had no chance to end its children. */
-        cut_off = course->timed_out || course->sentinel_seen ? payload : -1;
-        /* If it exits by itself just after the text, only their group still tells its children. */
-        if (!course->signals_sent && !census_contains(members, payload))
-            cut_off_group = course->group_at_text;
-    }
+static Excused find_excused(const LiveRun *run, const ProcessList *members) {
+    Excused excused = {-1, -1, -1, -1};
+
+    if (!run)
+        return excused;
+    const Course *course = &run->ledger->course;
+    excused.payload = census_payload(run);
+    excused.display = census_display(run);
+    /* A payload that nsrun itself cut off had no chance to end its children. */
+    if (course->timed_out || course->sentinel_seen)
+        excused.cut_off = excused.payload;
+    /* It may exit by itself between the text of --until and nsrun's signal. Its children are
+     * orphans then, and only their process group still shows whose they were. */
+    if (course->group_at_text && !course->signals_sent &&
+        !census_contains(members, excused.payload))
+        excused.cut_off_group = course->group_at_text;
+    return excused;
+}
+
+static bool is_excused(const Excused *excused, const ProcessList *members, const Process *process) {
+    return process->pid == excused->payload || process->group == excused->cut_off_group ||
+           is_within(members, process, excused->display) ||
+           is_within(members, process, excused->cut_off);
+}
+
+void census_find_leftovers(const LiveRun *run, const ProcessList *members, ProcessList *leftovers) {
+    const Excused excused = find_excused(run, members);
+
     leftovers->count = 0;
     for (const Process *at = members->items; at && at < members->items + members->count; at++)
-        if (at->pid != payload && !at->dying && !is_within(members, at, display) &&
-            !is_within(members, at, cut_off) && (!cut_off_group || at->group != cut_off_group))
+        if (!at->dying && !is_excused(&excused, members, at))
             process_list_add(leftovers, at);
 }
 

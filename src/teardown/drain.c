@@ -13,7 +13,7 @@
 #define LULL (100 * MSEC)
 #define CENSUS_ATTEMPTS 50
 #define FILTER_LOOK_INTERVAL (25 * MSEC)
-/* Beyond the drain budget, since a filter may have to wait for another leftover's KILL. */
+/* Beyond the drain budget, so that a short budget does not cost the output. */
 #define FILTER_EXTRA_TIME SECOND
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     ProcessList members;   /* at the last census */
     ProcessList signalled; /* all that got the first signal */
     ProcessList accounted; /* the leftovers that were noted, or are allowed */
-    ProcessList spared;    /* filters that are still at work */
+    ProcessList spared;    /* filters that still have time to finish */
     Usec kill_at;
 } Drain;
 
@@ -149,15 +149,6 @@ static bool may_spare_filters(const Drain *drain) {
            clock_now() < course_hurry_time(&drain->run->ledger->course);
 }
 
-/* A filter that finished while it was being looked at was not seen to be one, and is no leak. */
-static void note_exits(ProcessList *members) {
-    for (size_t i = 0; i < members->count; i++) {
-        Process now;
-        int r = process_read(members->items[i].pid, &now);
-        members->items[i].dying |= r == 0 ? now.exited || now.dying : r == -ENOENT || r == -ESRCH;
-    }
-}
-
 static void send_first_signal(Drain *drain, Filters *filters) {
     Ledger *ledger = drain->run ? drain->run->ledger : NULL;
     ProcessList leftovers = {0}, targets = {0};
@@ -168,10 +159,8 @@ static void send_first_signal(Drain *drain, Filters *filters) {
         take_census(drain);
 
     census_find_leftovers(drain->run, &drain->members, &leftovers);
-    if (!is_cut_short(drain) && drain->run->streams) {
-        filters_choose(filters, &leftovers, false, &drain->spared);
-        note_exits(&drain->members);
-    }
+    if (!is_cut_short(drain) && drain->run->streams)
+        filters_find(filters, &leftovers, &drain->spared);
     subtract(&drain->members, &drain->spared, &targets);
     if (ledger && ledger->done.leftovers_noted) {
         subtract(&leftovers, &drain->spared, &drain->accounted);
@@ -241,7 +230,17 @@ static void report_cut_output(Drain *drain) {
     outcome_add_problem(drain->outcome, &problem);
 }
 
-/* Ends the filters that are no longer at work. The other leftovers keep their time for KILL. */
+/* Such a filter is a leak. Its output may be cut too, which is said unless the user has named it
+ * as a process that stays on purpose. */
+static void account_for_unfinished(Drain *drain, const ProcessList *ended) {
+    uint64_t before = drain->outcome->leftovers.count;
+
+    account_for(drain, ended, SIGTERM);
+    if (!is_gated(drain) || drain->outcome->leftovers.count > before)
+        drain->outcome->filter_was_ended = true;
+}
+
+/* Ends the filters whose time is up. The other leftovers keep their time for KILL. */
 static void review_filters(Drain *drain, Filters *filters) {
     ProcessList candidates = {0}, others = {0}, ended = {0};
     bool goes_on = may_spare_filters(drain);
@@ -249,22 +248,25 @@ static void review_filters(Drain *drain, Filters *filters) {
     take_census(drain);
     find_spared(drain, &candidates);
     subtract(&drain->members, &candidates, &others);
-    if (others.count > 0 && clock_now() >= kill_time(drain)) {
+    bool others_have_time = others.count > 0 && clock_now() < kill_time(drain);
+    if (others.count > 0 && !others_have_time) {
         prepare_kill(drain, &others);
         kill_each(&others);
     }
 
     drain->spared.count = 0;
     if (goes_on)
-        filters_choose(filters, &candidates, others.count > 0, &drain->spared);
+        filters_review(filters, &candidates, others_have_time, &drain->spared);
     subtract(&candidates, &drain->spared, &ended);
-    if (goes_on || !filters->output_pending)
-        account_for(drain, &ended, SIGTERM);
-    else if (ended.count > 0 && !is_cut_short(drain))
-        report_cut_output(drain);
-    ask_to_end(drain, &ended);
-    if (ended.count > 0 && (others.count == 0 || clock_now() >= drain->kill_at))
-        drain->kill_at = deadline_in(drain->budget);
+    if (ended.count > 0) {
+        if (goes_on || !filters->output_pending)
+            account_for_unfinished(drain, &ended);
+        else if (!is_cut_short(drain))
+            report_cut_output(drain);
+        ask_to_end(drain, &ended);
+        if (!others_have_time)
+            drain->kill_at = deadline_in(drain->budget);
+    }
 
     process_list_free(&candidates);
     process_list_free(&others);
@@ -364,10 +366,13 @@ static bool kill_all(Drain *drain) {
 }
 
 static bool end_all(Drain *drain) {
-    Filters filters = {drain->run ? drain->run->streams : NULL, drain->budget + FILTER_EXTRA_TIME};
+    Filters filters = {.budget = drain->budget + FILTER_EXTRA_TIME};
 
-    if (drain->run)
+    if (drain->run) {
+        filters.streams = drain->run->streams;
+        filters.account = drain->run->plan->account;
         settle(drain);
+    }
     if (is_empty(drain))
         return true;
     send_first_signal(drain, &filters);
@@ -375,7 +380,6 @@ static bool end_all(Drain *drain) {
         await_event(drain, deadline_in(FILTER_LOOK_INTERVAL));
         review_filters(drain, &filters);
     }
-    filters_free(&filters);
     await_effect_of_signal(drain);
     return is_empty(drain) || kill_all(drain);
 }

@@ -1,33 +1,38 @@
 /* Leftovers that are only finishing the suite's output, as tee is after `exec > >(tee log)`. Ending
- * one would cut that output, so it is spared for as long as it is at it.
+ * one would cut that output.
  *
- * A filter is a leftover that reads a pipe made within the run, together with its descendants. A
- * daemon can look like that too. So a filter is spared only while it works, waits for the caller's
- * reader, or waits for the end of its input, and two budgets end one that would write for ever. */
+ * A filter is a leftover that reads a pipe of the run's, together with its descendants. Nothing
+ * tells a filter that is pausing, or working on another thread, from a daemon with a piped stdin.
+ * So nsrun does not try: all of them get the whole budget to finish. That costs a run with such a
+ * daemon a few seconds, which is a smaller loss than the end of a log. */
 #pragma once
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "ns/account.h"
 #include "src/run/streams.h"
 
-typedef struct Filter Filter;
-
-/* Starts with all but the first two fields zero. */
+/* Starts with all but the first three fields zero. */
 typedef struct {
     const Streams *streams;
-    Usec time_left; /* not spent while the caller's reader is the one that is slow */
+    const Account *account; /* the payload's user, or NULL */
+    Usec budget;
 
-    Filter *items;
-    size_t count;
-    Usec looked_at;
-    uint64_t bytes_left;
+    Usec time_spent, looked_at;
+    bool second_round;
+    uint64_t written;    /* by all filters, at the last look */
+    uint64_t bytes_left; /* that they may write before a slow reader stops excusing them */
     uint64_t least_unread;
-    bool output_pending; /* at the last look, a spared filter had more to write */
+    bool output_pending; /* at the last look, they had input left or waited for the reader */
 } Filters;
 
-/* Looks at the `candidates` once more, and puts those to go on sparing in `spared`. Both lists are
- * ordered by pid. `others_live` says that other processes might still hold a filter's pipe. */
-void filters_choose(Filters *filters, const ProcessList *candidates, bool others_live,
-                    ProcessList *spared);
+/* The lists are ordered by pid. */
 
-void filters_free(Filters *filters);
+/* Adds the filters among the `leftovers` to `spared`, and starts their budget. Those that have
+ * exited meanwhile are added too, since they may have been filters and are no leak. */
+void filters_find(Filters *filters, const ProcessList *leftovers, ProcessList *spared);
+
+/* Adds to `spared` those of the `living` filters that still have time. `others_are_ending` stops
+ * the clock, since a leftover that has yet to die may be holding a filter's pipe open. */
+void filters_review(Filters *filters, const ProcessList *living, bool others_are_ending,
+                    ProcessList *spared);

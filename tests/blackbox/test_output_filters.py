@@ -1,10 +1,13 @@
 """A leftover that is only finishing the suite's output gets to finish, and no other does."""
 
+import lzma
+import os
 import subprocess
 import time
 
 import pytest
 from faults import await_death
+from harness import Mode
 from stalls import EXIT_BOUND
 
 LINES = "".join(f"{number}\n" for number in range(1, 20001))
@@ -14,7 +17,9 @@ FILTERS = {
     "chain": "exec > >(cat | sed s/x/y/ | cat); seq 20000",
     "sort": "exec > >(sort -n); seq 20000 -1 1",
     "loop": 'exec > >(while read -r line; do echo "$line"; done); seq 20000',
+    "fifo": "mkfifo fifo; cat fifo & seq 20000 >fifo",
 }
+MAY_BE_MISSING = "output may be missing"
 
 
 def start(box, script, *options, **spawn):
@@ -33,7 +38,7 @@ def test_tee_finishes_for_a_slow_reader(matrix):
     assert finish_late(matrix, start(matrix, FILTERS["tee"])) == (0, LINES, "")
 
 
-@pytest.mark.parametrize("name", ["chain", "sort", "loop"])
+@pytest.mark.parametrize("name", ["chain", "sort", "loop", "fifo"])
 def test_other_filters_do(user, name):
     assert finish_late(user, start(user, FILTERS[name])) == (0, LINES, "")
 
@@ -60,12 +65,55 @@ def test_a_filter_that_is_slow_itself(user):
     assert user.finish(start(user, script, "--drain-ms=5000")) == (0, LINES[:16], "")
 
 
+def test_a_filter_that_pauses_for_longer_than_a_second(user):
+    script = "exec > >(read -r line; sleep 1.5; echo $line; cat); seq 8"
+    assert user.finish(start(user, script, "--drain-ms=60000")) == (0, LINES[:16], "")
+
+
+def test_a_filter_that_works_on_other_threads(user):
+    data = user.write("in", os.urandom(1 << 20)).read_bytes()
+    script = "exec > >(xz -T2 >log.xz); cat in"
+    assert user.finish(start(user, script, "--drain-ms=60000")) == (0, "", "")
+    assert lzma.decompress((user.work / "log.xz").read_bytes()) == data
+
+
+def test_a_filter_of_another_user_whom_root_may_not_trace(boxes):
+    box = boxes(Mode("root"))
+    script = "sleep 300 >&- & exec > >(cat); seq 20000; echo >done"
+    box.work.chmod(0o777)
+    run = box.command(*GATED, "--user=nobody", cmd=["bash", "-c", script])
+    result = finish_late(box, box.spawn("setpriv", "--bounding-set=-sys_ptrace", *run))
+    assert result[:2] == (65, LINES)
+    assert "1 process(es)" in result.err and MAY_BE_MISSING not in result.err
+
+
+def test_a_filter_that_hides_its_descriptors(boxes):
+    """So does a setuid program, as in `sudo tee`. Here it is one that its user may not read."""
+    box = boxes(Mode("user", scratch="dir"))
+    with open("/bin/cat", "rb") as cat:
+        box.write("cat", cat.read(), mode=0o111)
+    assert finish_late(box, start(box, "exec > >(exec ./cat); seq 20000")) == (0, LINES, "")
+
+
+@pytest.mark.parametrize("gate", ["report", "off"])
+def test_ending_a_filter_is_said(user, gate):
+    result = user.finish(start(user, "exec > >(sleep 300; cat); seq 8", f"--process-gate={gate}"))
+    assert result[:2] == (0, "") and MAY_BE_MISSING in result.err
+
+
+def test_an_allowed_daemon_with_a_piped_stdin_is_ended_in_silence(user):
+    script = "true | sleep 300 & sleep 0.2"
+    assert user.finish(start(user, script, "--allow-process=*sleep*")) == (0, "", "")
+
+
 def test_a_filter_that_closes_its_input_before_it_has_finished(user):
     script = "exec > >(cat; exec <&-; sleep 0.3; echo end); seq 20000"
     assert finish_late(user, start(user, script)) == (0, LINES + "end\n", "")
 
 
-@pytest.mark.parametrize("daemon", ["sleep 300", "(trap '' TERM; exec sleep 300)"])
+@pytest.mark.parametrize(
+    "daemon", ["sleep 300", "(trap '' TERM; exec sleep 300)", "true | sleep 300"]
+)
 def test_a_daemon_that_holds_the_filters_pipe_is_the_only_leak(user, daemon):
     """sed writes its last lines only once that pipe is closed."""
     script = f"exec > >(sed s/x/y/); {daemon} & echo $! >daemon; seq 20000"
@@ -75,12 +123,23 @@ def test_a_daemon_that_holds_the_filters_pipe_is_the_only_leak(user, daemon):
     assert [leak["command"][0] for leak in user.report()["leaks"]["processes"]] == ["sleep"]
 
 
-@pytest.mark.parametrize("holder", ["sleep 300", "true | sleep 300", "sleep 300 <&0"])
+def test_a_filter_outlasts_a_daemon_that_reads_a_pipe_and_holds_the_filters(user):
+    result = user.finish(start(user, "exec > >(sort -n); true | sleep 300 & seq 8"))
+    assert result[:2] == (65, LINES[:16]) and "1 process(es)" in result.err
+
+
+@pytest.mark.parametrize("holder", ["sleep 300", "sleep 300 <&0"])
 def test_one_that_only_holds_the_output_is_ended_while_the_reader_stalls(user, holder):
     script = f"{holder} & echo $! >holder; head -c 65536 /dev/zero; sleep 0.2"
     process = start(user, script, "--drain-ms=600000", stdin=subprocess.PIPE)
     await_death(int(user.line("holder")))
-    assert user.finish(process).code == 65
+    result = user.finish(process)
+    assert result.code == 65 and MAY_BE_MISSING not in result.err
+
+
+def test_a_daemon_with_a_piped_stdin_does_not_wait_for_a_stalled_reader(user):
+    process = start(user, "true | sleep 300 & head -c 65536 /dev/zero; sleep 0.2")
+    assert process.wait(EXIT_BOUND) == 65
 
 
 @pytest.mark.parametrize(
@@ -93,8 +152,8 @@ def test_one_that_writes_for_ever_is_a_leak(user, writer):
 
 
 def test_it_cannot_make_a_slow_reader_read_for_ever(user):
-    process = start(user, "true | yes & sleep 0.2", "--drain-ms=600000")
-    for _ in range(200):
+    process = start(user, "true | yes & sleep 0.2")
+    for _ in range(500):
         time.sleep(0.02)
         if not process.stdout.read1(1 << 16):
             break

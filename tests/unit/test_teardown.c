@@ -1,11 +1,14 @@
 /* The teardown as gc calls it: over given Resources, with no run around them. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/path.h"
+#include "src/teardown/filters.h"
 #include "src/teardown/teardown.h"
 #include "tests/unit/unit.h"
 
@@ -87,9 +90,31 @@ START_TEST(another_directory_under_the_roots_name_is_left_alone) {
 }
 END_TEST
 
+/* A filter that exits between the census and the look at its input shows no pipe any more. */
+START_TEST(a_leftover_that_has_exited_since_the_census_is_spared) {
+    Filters filters = {&(Streams){.outputs = -1}};
+    ProcessList spared = {0};
+    Process leftover;
+
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(pause());
+    ck_assert_int_gt(pid, 0);
+    ck_assert_int_eq(process_read_local(pid, &leftover), 0);
+    kill(pid, SIGKILL);
+    ck_assert_int_eq(waitpid(pid, NULL, 0), pid);
+
+    filters_find(&filters, &(ProcessList){&leftover, 1}, &spared);
+    ck_assert_uint_eq(spared.count, 1);
+    process_list_free(&spared);
+    tear_down(); /* the fixture's root */
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, make_root, remove_base);
     tcase_add_test(tests, the_record_is_enough_and_a_second_call_does_no_harm);
     tcase_add_test(tests, a_removal_that_had_begun_is_finished);
     tcase_add_test(tests, another_directory_under_the_roots_name_is_left_alone);
+    tcase_add_test(tests, a_leftover_that_has_exited_since_the_census_is_spared);
 }
