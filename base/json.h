@@ -12,7 +12,7 @@
     F(json_true) F(json_false) F(json_pack) F(json_object_set_new) F(json_array_append_new) \
     F(json_dump_callback) F(json_delete) F(json_loadb) F(json_object_get) \
     F(json_array_size) F(json_array_get) F(json_string_value) F(json_integer_value) \
-    F(json_number_value) F(json_set_alloc_funcs)
+    F(json_number_value)
 /* clang-format on */
 
 typedef struct {

@@ -1,6 +1,5 @@
 sources += files(
   'append.c',
-  'arena.c',
   'channel.c',
   'clock.c',
   'descendants.c',

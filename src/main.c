@@ -11,6 +11,7 @@
 #include "src/doctor/probe.h"
 #include "src/options/completions.h"
 #include "src/options/help.h"
+#include "src/options/load.h"
 #include "src/supervisor/supervisor.h"
 
 static const char *operand(const Options *options) {

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/arena.h"
 #include "src/options/config.h"
 #include "src/options/settings.h"
 
@@ -54,10 +53,6 @@ static int read_histories(Review *review, const Options *options, Error *error) 
 
     if (histories.count == 0)
         return FAIL(error, EINVAL, "no history to review; name the files that --history wrote");
-#ifndef __SANITIZE_ADDRESS__
-    /* This spares an eighth of the instructions. ASan could not see mistakes inside the arena. */
-    jansson.json_set_alloc_funcs(arena_allocate, arena_free);
-#endif
     for (size_t i = 0; r == 0 && i < histories.count; i++)
         r = read_history(review, histories.items[i], error);
     return r;

@@ -6,6 +6,7 @@ sources += files(
   'flags.c',
   'help.c',
   'layers.c',
+  'load.c',
   'options.c',
   'settings.c',
   'signals.c',

@@ -1,15 +1,10 @@
 #include "src/options/options.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "src/options/checks.h"
-#include "src/options/config.h"
-#include "src/options/flags.h"
-#include "src/options/layers.h"
+#include "base/escape.h"
 #include "src/options/settings.h"
 #include "src/options/value.h"
-#include "src/options/variables.h"
 
 void options_init(Options *options, Command command) {
     Error unused;
@@ -31,137 +26,22 @@ bool options_show_usage(const Options *options) {
     return options->report || options->history || options->report_fd >= 0 || options->verbose;
 }
 
-static bool reads_histories(const Options *options) {
-    return options->all || options->prune;
+const char *options_origin(const Options *options, const char *name) {
+    const Setting *setting = settings_find(&options->settings, option_find(name));
+    return setting ? setting->origin : NULL;
 }
 
-static bool is_missing(const char *path) {
-    return access(path, F_OK) < 0 && errno == ENOENT;
-}
+void options_describe(const Options *options, Text *out) {
+    const Settings all = options->settings;
+    AUTO_FREE size_t *last = must_have(calloc(option_count, sizeof *last));
 
-/* The repository's config file, allocated, or NULL. `given` has the variables and flags applied. */
-static char *choose_config(const Options *given, const Settings *flags) {
-    bool named_by_flag = settings_find(flags, option_find("config"));
-    bool declined_by_flag = settings_find(flags, option_find("no-config"));
-    char *found = NULL;
-
-    if (given->no_config && (!named_by_flag || declined_by_flag))
-        return NULL;
-    /* `allow` creates it. */
-    if (given->config && given->command == COMMAND_ALLOW && is_missing(given->config))
-        return NULL;
-    if (given->config)
-        return string_copy(given->config);
-    if (!config_find(&found))
-        release_memory(&found);
-    return found;
-}
-
-static int check_arguments(const Options *options, Error *error) {
-    const CommandSpec *command = &command_table[options->command];
-    const char *fault = NULL;
-
-    if (options->all && options->prune)
-        fault = "give --all or --prune, not both";
-    else if (reads_histories(options))
-        fault = options->process ? "--process goes with a single GLOB" : NULL;
-    else if (command->needs_suite && !options->suite)
-        fault = "--suite is missing";
-    else if (options->command == COMMAND_RUN && !options->payload[0])
-        return FAIL(error, EINVAL,
-                    "the command is missing; try `nsrun make test`, or see nsrun -h");
-    else if (options->operands.count < command->least_operands)
-        fault = "an argument is missing";
-    else if (options->operands.count > command->most_operands)
-        fault = "too many arguments";
-    if (!fault)
-        return 0;
-    return FAIL(error, EINVAL, "%s; usage: nsrun %s%s%s", fault, command->name ? command->name : "",
-                command->name ? " " : "", command->synopsis);
-}
-
-/* Anywhere else than in a private /tmp, what the suite leaves would escape the gate. */
-static int check_tmpdir(const Options *options, Error *error) {
-    for (size_t i = 0; !(options->private_areas & PRIVATE_TMP) && i < options->env.count; i++)
-        if (assigned_tmpdir(options->env.items[i]))
-            return FAIL(error, EINVAL, "--env %s needs a private /tmp; add --private tmp",
-                        options->env.items[i]);
-    return 0;
-}
-
-static void apply_implications(Options *options) {
-    const Setting *base = settings_find(&options->settings, option_find("base"));
-    const char *outer_token = getenv("NSRUN_TOKEN");
-
-    options->nested = options->command == COMMAND_RUN && outer_token && *outer_token;
-    /* Only inside the outer scratch is the root sure to go with the outer run. */
-    if (options->nested && base && !string_equal(base->origin, "--base"))
-        release_memory(&options->base);
-    if (options->outside_gate == GATE_ENFORCE)
-        options->blame = true;
-    if (!options->blame)
-        options->outside_gate = GATE_OFF;
-    if (options->isolate)
-        options->private_areas |= PRIVATE_TMP | PRIVATE_SHM | PRIVATE_IPC | PRIVATE_PID;
-    if (options->write.count > 0 || options->read.count > 0 || options->socket_roots.count > 0)
-        options->confine = true;
-}
-
-static int merge(const Settings *flags, Options *options, Error *error) {
-    AUTO_FREE char *config = NULL;
-    Settings outside = {0};
-    Options given;
-    bool flags_only = command_table[options->command].flags_only ||
-                      settings_find(flags, option_find("help")) ||
-                      settings_find(flags, option_find("version"));
-
-    if (!flags_only)
-        variables_read(&outside, &options->warnings);
-    settings_extend(&outside, flags);
-
-    options_init(&given, options->command);
-    int r = settings_apply(&outside, &given, error);
-    /* To add one line, `allow` needs no setting. It reads the file itself, under its lock. */
-    bool edits = options->command == COMMAND_ALLOW;
-    if (r == 0 && !flags_only && (!edits || reads_histories(&given))) {
-        config = choose_config(&given, flags);
-        r = layers_read(config, &given, &outside, options, error);
+    for (size_t i = 0; i < all.count; i++)
+        last[all.items[i].spec - option_table] = i;
+    for (size_t i = 0; i < all.count; i++) {
+        const Setting *setting = &all.items[i];
+        if (!option_adds_up(setting->spec) && last[setting->spec - option_table] != i)
+            continue;
+        AUTO_FREE char *shown = option_shown_value(setting->spec, setting->value);
+        message_add(out, "%s = %s (from %s)", setting->spec->name, shown, setting->origin);
     }
-    options_free(&given);
-
-    settings_extend(&options->settings, &outside);
-    settings_free(&outside);
-    if (r == 0)
-        r = settings_apply(&options->settings, options, error);
-    if (!edits) {
-        free(options->config);
-        options->config = config ? string_copy(config) : NULL;
-    }
-    return r;
-}
-
-static void name_the_suite(const char *command, Settings *flags) {
-    const OptionSpec *suite = option_find("suite");
-
-    if (command && !settings_find(flags, suite)) {
-        AUTO_FREE char *label = suite_label_for(command);
-        settings_add(flags, suite, label, "the command");
-    }
-}
-
-int options_load(Options *options, char **argv, Error *error) {
-    Settings flags = {0};
-
-    options_init(options, flags_command(argv));
-    int r = flags_read(argv, options, &flags, error);
-    if (r == 0 && options->command == COMMAND_RUN)
-        name_the_suite(options->payload[0], &flags);
-    if (r == 0)
-        r = merge(&flags, options, error);
-    settings_free(&flags);
-    if (r < 0 || options->help || options->version)
-        return r;
-    apply_implications(options);
-    r = check_arguments(options, error);
-    return r < 0 ? r : check_tmpdir(options, error);
 }

@@ -128,10 +128,6 @@ typedef struct {
     Strings warnings;  /* about input that was left unused */
 } Options;
 
-/* Reads the command line, and the environment and config file if the command takes settings from
- * them. Any failure is the caller's mistake. `options` needs options_free either way. */
-int options_load(Options *options, char **argv, Error *error);
-
 /* Sets every option to its default. */
 void options_init(Options *options, Command command);
 void options_free(Options *options);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/escape.h"
 #include "src/options/value.h"
 
 void settings_add(Settings *settings, const OptionSpec *spec, const char *value,
@@ -40,24 +39,4 @@ void settings_free(Settings *settings) {
     }
     free(settings->items);
     *settings = (Settings){0};
-}
-
-const char *options_origin(const Options *options, const char *name) {
-    const Setting *setting = settings_find(&options->settings, option_find(name));
-    return setting ? setting->origin : NULL;
-}
-
-void options_describe(const Options *options, Text *out) {
-    const Settings all = options->settings;
-    AUTO_FREE size_t *last = must_have(calloc(option_count, sizeof *last));
-
-    for (size_t i = 0; i < all.count; i++)
-        last[all.items[i].spec - option_table] = i;
-    for (size_t i = 0; i < all.count; i++) {
-        const Setting *setting = &all.items[i];
-        if (!option_adds_up(setting->spec) && last[setting->spec - option_table] != i)
-            continue;
-        AUTO_FREE char *shown = option_shown_value(setting->spec, setting->value);
-        message_add(out, "%s = %s (from %s)", setting->spec->name, shown, setting->origin);
-    }
 }

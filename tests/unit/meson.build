@@ -1,7 +1,6 @@
 check = dependency('check')
 
 foreach name : [
-  'arena',
   'config',
   'config_edit',
   'escape',
