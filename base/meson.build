@@ -23,5 +23,6 @@ sources += files(
   'reap.c',
   'retry.c',
   'text.c',
+  'thread.c',
   'walk.c',
 )

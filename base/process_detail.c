@@ -112,3 +112,21 @@ void process_visit_files(const Process *process, void (*visit)(FileId file, void
         if (parse_mapping(line, &file))
             visit(file, context);
 }
+
+ChildRank process_rank_child(const Process *child, pid_t thread) {
+    AUTO_TEXT Text list = {0};
+    ChildRank rank = CHILD_OF_ANOTHER;
+    char path[64];
+
+    format_into(path, sizeof path, "/proc/%d/task/%d/children", child->parent, thread);
+    if (file_read_at(AT_FDCWD, path, (size_t)1 << 20, &list) < 0)
+        return CHILD_RANK_UNKNOWN;
+    char *at = list.data;
+    for (long pid; at && (pid = strtol(at, &at, 10)) > 0;) {
+        if (rank == CHILD_NEWEST)
+            return CHILD_OLDER;
+        if (pid == child->pid)
+            rank = CHILD_NEWEST;
+    }
+    return rank;
+}

@@ -17,3 +17,13 @@ void process_wait_channel(const Process *process, char *buffer, size_t size);
 /* Calls `visit` for each file that it has open or mapped. System V segments have device 0. */
 void process_visit_files(const Process *process, void (*visit)(FileId file, void *context),
                          void *context);
+
+typedef enum {
+    CHILD_RANK_UNKNOWN, /* the thread has ended, or the kernel does not list children */
+    CHILD_OF_ANOTHER,
+    CHILD_OLDER,
+    CHILD_NEWEST,
+} ChildRank;
+
+/* Where a process stands among the children of one thread of its parent. */
+ChildRank process_rank_child(const Process *child, pid_t thread);

@@ -1,7 +1,6 @@
 #include "src/authority/sentinel.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/retry.h"
+#include "base/thread.h"
 
 #define BLOCK_SIZE 65536
 
@@ -124,22 +124,19 @@ static void *pump(void *context) {
 }
 
 int sentinel_start(Sentinel *sentinel, Error *error) {
-    int failure = pipe2(sentinel->ended, O_CLOEXEC) < 0 ? errno : 0;
+    int r = pipe2(sentinel->ended, O_CLOEXEC) < 0 ? negative_errno() : 0;
 
-    for (size_t i = 0; !failure && i < sentinel->stream_count; i++) {
+    for (size_t i = 0; r == 0 && i < sentinel->stream_count; i++) {
         Stream *stream = &sentinel->streams[i];
-        pthread_t thread;
         release_fd(&stream->pipe[1]);
         stream->alive = fcntl(sentinel->ended[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        failure = stream->alive < 0 ? errno : pthread_create(&thread, NULL, pump, stream);
-        if (failure)
+        r = stream->alive < 0 ? negative_errno() : thread_start(pump, stream);
+        if (r < 0)
             release_fd(&stream->alive);
     }
     release_fd(&sentinel->ended[1]);
-    if (failure)
-        return FAIL(error, failure,
-                    "cannot start a thread for --until: %m; raise the limits on processes and open "
-                    "files, or free some memory");
+    if (r < 0)
+        return thread_describe_failure(error, r, "--until");
     return 0;
 }
 

@@ -8,6 +8,11 @@
 
 struct Blame {
     Notebook notebook;
+    Project project;
+    /* Where each process that blame_processes or blame_tree was asked about came from. */
+    pid_t *traced_pids;
+    const CallOrigin **traced_calls;
+    size_t traced_count;
 };
 
 /* The payload is still a copy of nsrun, so it has nsrun's constants at the same addresses. */
@@ -52,7 +57,8 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     pthread_mutex_init(&notebook->lock, NULL);
     notebook->listener = setup->listener;
     notebook->account = setup->account;
-    notebook->makers = makers_new(setup->init);
+    living_find_project(&started->project);
+    notebook->tracker = tracker_new(&started->project, setup->init, &setup->shared->notes);
     notebook->findings = setup->findings;
     notebook->can_read = setup->findings->complete =
         filter_load_table(&notebook->table, &why) == 0 && check_readable(setup->payload, &why) == 0;
@@ -67,19 +73,39 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     return hook_start(setup->listener, &setup->shared->calls, &observer, error);
 }
 
-static Makers *makers_of(const Blame *blame) {
-    return blame ? blame->notebook.makers : NULL;
+static void ask(Blame *blame, LivingQuery *query, Usec deadline) {
+    AUTO_FREE const CallOrigin **calls = must_have(calloc(query->count + 1, sizeof(CallOrigin *)));
+
+    query->tracker = blame ? blame->notebook.tracker : NULL;
+    query->calls = calls;
+    living_answer(query, deadline);
+    for (size_t i = 0; blame && i < query->count; i++) {
+        size_t at = blame->traced_count++;
+        blame->traced_pids = array_grow(blame->traced_pids, at, sizeof(pid_t));
+        blame->traced_calls = array_grow(blame->traced_calls, at, sizeof(CallOrigin *));
+        blame->traced_pids[at] = query->processes[i].pid;
+        blame->traced_calls[at] = calls[i];
+    }
 }
 
 void blame_processes(Blame *blame, const Process *processes, Origin *const *origins, size_t count,
                      Usec deadline) {
-    living_answer(&(LivingQuery){makers_of(blame), processes, origins, count}, deadline);
+    ask(blame, &(LivingQuery){.processes = processes, origins, .count = count}, deadline);
 }
 
 void blame_tree(Blame *blame, const Process *processes, Origin *const *origins, size_t count,
                 pid_t top, char running[TEST_NAME_SIZE], Usec deadline) {
-    living_answer(&(LivingQuery){makers_of(blame), processes, origins, count, top, running},
-                  deadline);
+    ask(blame, &(LivingQuery){.processes = processes, origins, .count = count, top, running},
+        deadline);
+}
+
+bool blame_describe_process(const Blame *blame, pid_t pid, Origin *origin) {
+    for (size_t i = blame ? blame->traced_count : 0; i-- > 0;)
+        if (blame->traced_pids[i] == pid && blame->traced_calls[i]) {
+            call_origin_describe(blame->traced_calls[i], origin);
+            return true;
+        }
+    return false;
 }
 
 void blame_stop(Blame *blame) {
@@ -92,8 +118,8 @@ void blame_stop(Blame *blame) {
 
 static void find_origin(const Records *records, FileLeak *leak) {
     Incarnation file = {.inode = leak->facts.id.inode};
-    author_describe(records_find(records, leak->facts.parent, path_name(leak->path), file),
-                    &leak->origin);
+    call_origin_describe(records_find(records, leak->facts.parent, path_name(leak->path), file),
+                         &leak->origin);
 }
 
 void blame_conclude(const Blame *blame, const OutsideRules *rules, FileLeaks *files,

@@ -2,11 +2,11 @@
  *
  * The launcher installs a seccomp filter (filter.h) that stops each creating call of the payload
  * until nsrun has looked at it. Threads of the authority answer (hook.h): they read the call
- * (observe.h), work out which test the caller is in (makers.h), note both (records.h), and let the
+ * (observe.h), work out which test the caller is in (tracker.h), note both (records.h), and let the
  * call go on unchanged. Once the payload is dead, the notes give each leak its origin.
  *
  * Whatever reads the payload's memory or paths can block for ever. So it happens on those threads,
- * with no lock held, and no function here waits for them without a deadline. */
+ * and no function here waits for them without a deadline. */
 #pragma once
 
 #include "base/clock.h"
@@ -14,6 +14,7 @@
 #include "ns/landlock.h"
 #include "src/blame/hook.h"
 #include "src/blame/outside.h"
+#include "src/blame/tracker.h"
 #include "src/leaks/leaks.h"
 #include "src/leaks/outside.h"
 
@@ -23,6 +24,7 @@ typedef struct Blame Blame;
 typedef struct {
     Error no_hook;         /* from the launcher, if it sent no listener */
     LandlockPolicy policy; /* from the launcher, with --confine */
+    TrackerNotes notes;
     HookCalls calls;
 } BlameShared;
 
@@ -51,6 +53,11 @@ void blame_processes(Blame *blame, const Process *processes, Origin *const *orig
  * that is under way in `top` or beneath it, or "". */
 void blame_tree(Blame *blame, const Process *processes, Origin *const *origins, size_t count,
                 pid_t top, char running[TEST_NAME_SIZE], Usec deadline);
+
+/* In the errand after the drain: the whole origin of a process that one of those two has read.
+ * They leave out what is slow to work out, such as the test and the lines of a Rust program.
+ * Returns false if nothing more is known. */
+bool blame_describe_process(const Blame *blame, pid_t pid, Origin *origin);
 
 /* Ends the taking of notes, and does not wait. It does nothing for NULL. */
 void blame_stop(Blame *blame);

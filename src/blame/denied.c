@@ -11,7 +11,7 @@
 typedef struct {
     char *path;
     bool needs_directory; /* a grant for the path itself would not do */
-    Author *author;
+    CallOrigin *origin;
 } Denial;
 
 static bool is_granted(const LandlockPolicy *policy, FileId id, WriteKind kind) {
@@ -44,7 +44,7 @@ int denied_by(const LandlockPolicy *policy, const Location *location, WriteKind 
     return 1;
 }
 
-bool denials_add(Denials *denials, const Location *location, WriteKind kind, Author *author) {
+bool denials_add(Denials *denials, const Location *location, WriteKind kind, CallOrigin *origin) {
     AUTO_FREE char *path = location_path(location);
 
     if (!path || (denials->by_path.count >= DENIALS_MAX && !map_find(&denials->by_path, path)))
@@ -52,8 +52,8 @@ bool denials_add(Denials *denials, const Location *location, WriteKind kind, Aut
     path_tidy(path);
     Denial *denial = map_obtain(&denials->by_path, path, sizeof *denial);
     denial->needs_directory |= kind != WRITE_CONTENT;
-    if (!denial->author)
-        denial->author = author_hold(author);
+    if (!denial->origin)
+        denial->origin = call_origin_hold(origin);
     return true;
 }
 
@@ -78,7 +78,7 @@ void denials_list(const Denials *denials, DeniedWrites *writes) {
         format_into(write->path, sizeof write->path, "%s", denial->path);
         format_into(write->write, sizeof write->write, "%s",
                     denial->needs_directory ? directory : denial->path);
-        author_describe(denial->author, &write->origin);
+        call_origin_describe(denial->origin, &write->origin);
     }
     writes->looked = true;
 }

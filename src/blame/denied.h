@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "ns/landlock.h"
-#include "src/blame/author.h"
+#include "src/blame/call_origin.h"
 #include "src/blame/location.h"
 #include "src/leaks/outside.h"
 
@@ -25,6 +25,6 @@ typedef struct {
 } Denials;
 
 /* Returns false if there is no room for it. */
-bool denials_add(Denials *denials, const Location *location, WriteKind kind, Author *author);
+bool denials_add(Denials *denials, const Location *location, WriteKind kind, CallOrigin *origin);
 
 void denials_list(const Denials *denials, DeniedWrites *writes);

@@ -14,6 +14,10 @@
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
 #endif
 
+#ifndef SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV
+#define SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV (1UL << 6)
+#endif
+
 /* clang-format off */
 #define FUNCTIONS(F) \
     F(seccomp_init) F(seccomp_release) F(seccomp_attr_set) F(seccomp_arch_add) \
@@ -50,6 +54,8 @@ static const CallShape shapes[] = {
     {"truncate64", CALL_TRUNCATE, .path = 1},
     {"execve", CALL_EXEC},
     {"execveat", CALL_EXEC},
+    {"set_tid_address", CALL_START},
+    {"set_robust_list", CALL_START},
 };
 
 _Static_assert(2 * COUNT_OF(shapes) <= COUNT_OF(((CallTable *)NULL)->items), "the table is full");
@@ -108,11 +114,20 @@ static int compile(bool confined, struct sock_filter code[BPF_MAXINSNS]) {
 static long load(const struct sock_fprog *program) {
     /* Before Linux 5.16, a filter turns on costly speculation barriers unless it opts out. */
     unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    /* From Linux 5.19, a signal need not interrupt a call that is being read. */
-    long listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                            flags | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, program);
-    if (listener < 0 && errno == EINVAL)
-        listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, program);
+    /* Each of these keeps signals from failing a hooked call, and an older kernel rejects it. From
+     * Linux 5.19, a signal waits while the call is being read. With the second flag, which is newer
+     * than Linux 7.3, a call that it interrupts before that is always made again. */
+    static const unsigned long protections[] = {
+        SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV | SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV,
+        SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+        0,
+    };
+    long listener = -1;
+
+    errno = EINVAL;
+    for (size_t i = 0; listener < 0 && errno == EINVAL && i < COUNT_OF(protections); i++) {
+        listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | protections[i], program);
+    }
     return listener;
 }
 

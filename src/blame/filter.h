@@ -24,6 +24,7 @@ typedef enum {
     CALL_RMDIR,
     CALL_TRUNCATE,
     CALL_EXEC,
+    CALL_START, /* the C library makes it in a new thread, process or program */
 } CallKind;
 
 /* Arguments are counted from 1, and 0 says that the call has no such argument. */

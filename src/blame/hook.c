@@ -1,15 +1,19 @@
+/* Only one thread at a time may receive, since receiving blocks if another has taken the call. An
+ * idle reader waits in the kernel for the next call, which is the fastest way there is. When it
+ * gets one, it turns on the watcher's interest in the listener, and it turns that off again before
+ * it lets the last caller go. So a suite that makes one call at a time never wakes the watcher. */
 #include "src/blame/hook.h"
 
-#include <semaphore.h>
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/retry.h"
-#include "src/blame/thread.h"
+#include "base/thread.h"
 
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
@@ -17,64 +21,127 @@
 #endif
 
 /* A reader that is on one call for this long is stuck. Replacing a merely slow one does no harm. */
-#define WATCH_INTERVAL (25 * MSEC)
-
-/* A reader's state is one of these or, while it is on a call, the count of its calls so far. */
-enum {
-    READER_ABSENT = 0,
-    READER_IDLE = -1,
-    READER_REPLACED = -2, /* it ends once it has answered its call */
-};
+#define READER_PATIENCE (25 * MSEC)
 
 typedef struct Hook Hook;
 
 typedef struct {
-    Hook *hook;
+    Hook *hook; /* NULL while no thread has this slot */
     struct seccomp_notif *call;
-    _Atomic int64_t state;
 } Reader;
 
 struct Hook {
-    int listener;
+    int listener, epoll;
     HookCalls *calls;
     HookObserver observer;
+
+    /* It guards the rest, and is never held across a call that can block. */
+    pthread_mutex_t lock;
     Reader readers[HOOK_READERS_MAX];
-    Reader *current; /* the watcher's; NULL while none could be started */
-    atomic_bool watcher_sleeps;
-    sem_t wake_watcher;
+    Reader *current;      /* the others end once they have answered their calls */
+    bool is_busy;         /* the current reader is not receiving, so the watcher may */
+    bool watcher_listens; /* to the listener */
+    Usec busy_since;
+    size_t queued, taken; /* how many calls have entered the queue, and left it */
 };
 
+static int poll_listener(int listener, short events) {
+    struct pollfd entry = {.fd = listener, .events = events};
+    return poll_until(&entry, 1, 0) > 0 ? entry.revents : 0;
+}
+
+static bool is_deserted(int listener) {
+    return poll_listener(listener, 0) & (POLLHUP | POLLNVAL);
+}
+
 /* The kernel writes the call straight into `call`, so no moment exists at which it has been taken
- * but a successor could not find it. */
-static bool receive(int listener, struct seccomp_notif *call) {
+ * but a successor could not find it. Returns 0, or -ENOENT if the call was taken back first. */
+static int receive(int listener, struct seccomp_notif *call) {
+    int failures = 0;
+
     memset(call, 0, sizeof *call);
-    return ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, call) == 0;
+    while (TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, call)) < 0) {
+        if (errno == ENOENT)
+            return -ENOENT;
+        retry_or_exit(&failures, "receive a call for --blame");
+    }
+    return 0;
 }
 
 /* ENOENT and EINPROGRESS say that the call is not waiting for this answer. After any other failure
- * it would wait for ever. */
-static void answer(int listener, const struct seccomp_notif *call) {
+ * it would wait for ever. Returns whether the caller was still waiting. */
+static bool answer(int listener, const struct seccomp_notif *call) {
     struct seccomp_notif_resp response = {.id = call->id,
                                           .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     int failures = 0;
 
-    while (TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response)) < 0 &&
-           errno != ENOENT && errno != EINPROGRESS)
+    while (TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response)) < 0) {
+        if (errno == ENOENT || errno == EINPROGRESS)
+            return false;
         retry_or_exit(&failures, "answer a call for --blame");
+    }
+    return true;
 }
 
-static int poll_listener(int listener, short events, Usec deadline) {
-    struct pollfd entry = {.fd = listener, .events = events};
-    return poll_until(&entry, 1, deadline) > 0 ? entry.revents : 0;
+static bool has_queued_call(const Hook *hook) {
+    return hook->queued != hook->taken;
 }
 
-static bool is_deserted(int listener, Usec deadline) {
-    return poll_listener(listener, 0, deadline) & (POLLHUP | POLLNVAL);
+static bool watcher_may_receive(const Hook *hook) {
+    return hook->is_busy && hook->queued - hook->taken < HOOK_QUEUE_MAX;
 }
 
-static void wake_watcher(Hook *hook) {
-    if (atomic_exchange(&hook->watcher_sleeps, false))
-        sem_post(&hook->wake_watcher);
+static void update_watcher(Hook *hook) {
+    bool listens = watcher_may_receive(hook);
+    struct epoll_event interest = {.events = listens ? EPOLLIN : 0};
+    int failures = 0;
+
+    while (listens != hook->watcher_listens &&
+           epoll_ctl(hook->epoll, EPOLL_CTL_MOD, hook->listener, &interest) < 0)
+        retry_or_exit(&failures, "watch the calls for --blame");
+    hook->watcher_listens = listens;
+}
+
+static void set_busy(Hook *hook, bool is_busy) {
+    hook->is_busy = is_busy;
+    hook->busy_since = clock_now();
+    update_watcher(hook);
+}
+
+/* Gets the next call, from the queue or from the kernel. Returns false if this reader is to end. */
+static bool next_call(Reader *reader) {
+    Hook *hook = reader->hook;
+
+    pthread_mutex_lock(&hook->lock);
+    bool is_current = hook->current == reader, is_queued = is_current && has_queued_call(hook);
+    if (is_queued)
+        *reader->call = hook->calls->queue[hook->taken++ % HOOK_QUEUE_MAX];
+    if (is_current)
+        set_busy(hook, is_queued);
+    pthread_mutex_unlock(&hook->lock);
+    if (!is_current || is_queued)
+        return is_queued;
+
+    while (receive(hook->listener, reader->call) < 0) {
+        if (is_deserted(hook->listener))
+            return false;
+        hook->calls->interrupted++;
+    }
+    pthread_mutex_lock(&hook->lock);
+    set_busy(hook, true);
+    pthread_mutex_unlock(&hook->lock);
+    return true;
+}
+
+/* The caller may make its next call as soon as it has its answer, and the reader will be in time
+ * for that one. */
+static void dismiss_watcher(Reader *reader) {
+    Hook *hook = reader->hook;
+
+    pthread_mutex_lock(&hook->lock);
+    if (hook->current == reader && !has_queued_call(hook))
+        set_busy(hook, false);
+    pthread_mutex_unlock(&hook->lock);
 }
 
 static void *read_calls(void *argument) {
@@ -82,102 +149,105 @@ static void *read_calls(void *argument) {
     Hook *hook = reader->hook;
     void *workspace = hook->observer.begin(hook->observer.context);
 
-    for (int64_t count = 1;; count++) {
-        if (!receive(hook->listener, reader->call)) {
-            if (is_deserted(hook->listener, 0))
-                break;
-            continue;
-        }
-        atomic_store(&reader->state, count);
-        wake_watcher(hook);
+    while (next_call(reader)) {
         hook->observer.observe(workspace, reader->call);
-        answer(hook->listener, reader->call);
-        if (atomic_exchange(&reader->state, READER_IDLE) == READER_REPLACED)
-            break;
+        dismiss_watcher(reader);
+        /* Before Linux 5.19, a signal can interrupt a call even after it has been received. */
+        if (!answer(hook->listener, reader->call))
+            hook->calls->interrupted++;
     }
     hook->observer.end(workspace);
-    atomic_store(&reader->state, READER_ABSENT);
+    pthread_mutex_lock(&hook->lock);
+    reader->hook = NULL;
+    pthread_mutex_unlock(&hook->lock);
     return NULL;
 }
 
+/* Makes a new thread the current reader. The lock is held. */
 static int start_reader(Hook *hook) {
-    hook->current = NULL;
     for (size_t i = 0; i < HOOK_READERS_MAX; i++) {
         Reader *reader = &hook->readers[i];
-        if (atomic_load(&reader->state) != READER_ABSENT)
+        if (reader->hook)
             continue;
-        reader->hook = hook;
-        reader->call = &hook->calls->of_reader[i];
-        atomic_store(&reader->state, READER_IDLE);
+        *reader = (Reader){hook, &hook->calls->of_reader[i]};
         int r = thread_start(read_calls, reader);
-        if (r < 0)
-            atomic_store(&reader->state, READER_ABSENT);
-        else
-            hook->current = reader;
-        return r;
+        if (r < 0) {
+            reader->hook = NULL;
+            return r;
+        }
+        hook->current = reader;
+        hook->busy_since = clock_now();
+        return 0;
     }
     return -EAGAIN;
 }
 
-/* So that a suite which creates nothing costs no wake-ups. */
-static void sleep_while_idle(Hook *hook) {
-    atomic_store(&hook->watcher_sleeps, true);
-    if (atomic_load(&hook->current->state) == READER_IDLE)
-        sem_wait(&hook->wake_watcher);
-}
-
-static void watch_reader(Hook *hook) {
-    sleep_while_idle(hook);
-    int64_t state = atomic_load(&hook->current->state);
-
-    if (!is_deserted(hook->listener, deadline_in(WATCH_INTERVAL)) && state > 0 &&
-        poll_listener(hook->listener, POLLIN, 0) & POLLIN &&
-        atomic_compare_exchange_strong(&hook->current->state, &state, READER_REPLACED))
-        (void)start_reader(hook);
-}
-
-/* Better a call unread than a suite that hangs. */
-static void stand_in(Hook *hook) {
-    struct seccomp_notif *call = &hook->calls->of_watcher;
-
-    if (poll_listener(hook->listener, POLLIN, NEVER) & POLLIN && start_reader(hook) < 0 &&
-        receive(hook->listener, call)) {
-        hook->observer.miss(hook->observer.context);
-        answer(hook->listener, call);
+static void queue_waiting_calls(Hook *hook) {
+    while (watcher_may_receive(hook) && poll_listener(hook->listener, POLLIN) & POLLIN) {
+        if (receive(hook->listener, &hook->calls->queue[hook->queued % HOOK_QUEUE_MAX]) == 0)
+            hook->queued++;
+        else
+            hook->calls->interrupted++;
     }
+}
+
+/* If no other reader can be had, a call that goes on unread is better than a suite that hangs. */
+static void replace_stuck_reader(Hook *hook) {
+    if (!has_queued_call(hook) || clock_now() - hook->busy_since < READER_PATIENCE ||
+        start_reader(hook) == 0)
+        return;
+    hook->observer.miss(hook->observer.context);
+    for (; has_queued_call(hook); hook->taken++)
+        answer(hook->listener, &hook->calls->queue[hook->taken % HOOK_QUEUE_MAX]);
 }
 
 static void *watch(void *argument) {
     Hook *hook = argument;
+    int timeout = -1, failures = 0;
 
-    while (!is_deserted(hook->listener, 0))
-        if (hook->current)
-            watch_reader(hook);
-        else
-            stand_in(hook);
-    return NULL;
+    for (;;) {
+        struct epoll_event event = {0};
+        if (TEMP_FAILURE_RETRY(epoll_wait(hook->epoll, &event, 1, timeout)) < 0) {
+            retry_or_exit(&failures, "watch the calls for --blame");
+            continue;
+        }
+        failures = 0;
+        if (event.events & EPOLLHUP)
+            return NULL;
+        pthread_mutex_lock(&hook->lock);
+        queue_waiting_calls(hook);
+        replace_stuck_reader(hook);
+        update_watcher(hook);
+        timeout = has_queued_call(hook) ? READER_PATIENCE / MSEC : -1;
+        pthread_mutex_unlock(&hook->lock);
+    }
 }
 
 int hook_start(int listener, HookCalls *calls, const HookObserver *observer, Error *error) {
     /* No call has been made yet, so a listener that can be used knows of none. */
-    if (!hook_call_is_waiting(listener, &calls->of_watcher) && errno != ENOENT)
+    if (!hook_call_is_waiting(listener, &calls->of_reader[0]) && errno != ENOENT)
         return FAIL(error, errno, "cannot use the seccomp listener: %m; drop --blame");
     /* From Linux 6.6, caller and reader can hand one CPU back and forth, which is much faster. */
     (void)ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
 
-    Hook *hook = must_have(calloc(1, sizeof *hook));
-    hook->listener = listener;
-    hook->calls = calls;
-    hook->observer = *observer;
-    sem_init(&hook->wake_watcher, 0, 0);
-    int r = start_reader(hook);
+    AUTO_CLOSE int epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, listener, &(struct epoll_event){0}) < 0)
+        return FAIL(error, errno,
+                    "cannot watch the seccomp listener: %m; raise the limit on open files, or free "
+                    "some memory");
+
+    /* The threads use it until the process ends. */
+    static Hook hook = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    hook.listener = listener;
+    hook.epoll = take_fd(&epoll);
+    hook.calls = calls;
+    hook.observer = *observer;
+    pthread_mutex_lock(&hook.lock);
+    int r = start_reader(&hook);
+    pthread_mutex_unlock(&hook.lock);
     if (r == 0)
-        r = thread_start(watch, hook);
-    if (r < 0)
-        return FAIL(
-            error, r,
-            "cannot start a thread for --blame: %m; raise the process limit, or free some memory");
-    return 0;
+        r = thread_start(watch, &hook);
+    return r < 0 ? thread_describe_failure(error, r, "--blame") : 0;
 }
 
 bool hook_call_is_waiting(int listener, const struct seccomp_notif *call) {
@@ -187,13 +257,14 @@ bool hook_call_is_waiting(int listener, const struct seccomp_notif *call) {
 void hook_take_over(int listener, const HookCalls *calls) {
     for (size_t i = 0; i < HOOK_READERS_MAX; i++)
         answer(listener, &calls->of_reader[i]);
-    answer(listener, &calls->of_watcher);
+    for (size_t i = 0; i < HOOK_QUEUE_MAX; i++)
+        answer(listener, &calls->queue[i]);
 }
 
 bool hook_pass_call(int listener) {
     struct seccomp_notif call;
 
-    if (poll_listener(listener, POLLIN, 0) & POLLIN && receive(listener, &call))
+    if (poll_listener(listener, POLLIN) & POLLIN && receive(listener, &call) == 0)
         answer(listener, &call);
-    return !is_deserted(listener, 0);
+    return !is_deserted(listener);
 }

@@ -1,22 +1,31 @@
 /* Serving a seccomp listener: each call is shown to an observer, and then goes on unchanged.
  *
- * One thread reads at a time. The observer may block on the payload itself: it looks at a path on a
- * FUSE mount, whose server is waiting in a hooked call of its own. So a second thread watches, and
- * starts another reader whenever the current one is stuck while a call waits. */
+ * One thread, the reader, receives and observes calls. A second thread, the watcher, has two jobs.
+ *
+ * Until a call has been received, a signal can interrupt it, and some programs then fail with
+ * EINTR. So while the reader is busy, the watcher receives each call at once and queues it.
+ *
+ * The observer may also block on the payload itself: it looks at a path on a FUSE mount, whose
+ * server is waiting in a hooked call of its own. So the watcher starts another reader whenever the
+ * current one is stuck while a call is queued. */
 #pragma once
 
 #include <linux/seccomp.h>
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
 #define HOOK_READERS_MAX 32
+#define HOOK_QUEUE_MAX 512
 
 /* The calls that were received and may lack their answer. The kernel offers each call only once, so
  * these lie in shared memory, where a successor finds them. All zeroes at first. */
 typedef struct {
+    _Atomic uint64_t interrupted; /* how many calls a signal took back before they were received */
     struct seccomp_notif of_reader[HOOK_READERS_MAX];
-    struct seccomp_notif of_watcher;
+    struct seccomp_notif queue[HOOK_QUEUE_MAX];
 } HookCalls;
 
 typedef struct {

@@ -5,18 +5,22 @@
 #pragma once
 
 #include "base/clock.h"
-#include "src/blame/makers.h"
+#include "src/blame/tracker.h"
 
 typedef struct {
-    Makers *makers; /* NULL without --blame */
+    Tracker *tracker; /* NULL without --blame */
     const Process *processes;
-    Origin *const *origins;
+    Origin *const *origins;   /* each gets a sketch; see call_origin_sketch */
+    const CallOrigin **calls; /* if not NULL, each gets what was sketched */
     size_t count;
     pid_t top;     /* see blame_tree */
     char *running; /* the same, or NULL */
 } LivingQuery;
 
 void living_answer(const LivingQuery *query, Usec deadline);
+
+/* The project of a run that started in the working directory. It can block. */
+void living_find_project(Project *project);
 
 /* Whether /proc numbers processes as this process's system calls do. */
 bool living_share_our_numbers(void);

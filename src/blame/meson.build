@@ -1,21 +1,22 @@
 sources += files(
   'adapter.c',
-  'author.c',
   'blame.c',
+  'call_origin.c',
   'denied.c',
+  'exposure.c',
+  'family.c',
   'filter.c',
   'git_ignore.c',
   'hook.c',
-  'image.c',
   'living.c',
+  'loan.c',
   'location.c',
-  'makers.c',
-  'marks.c',
   'observe.c',
   'outside.c',
   'records.c',
   'task.c',
-  'thread.c',
+  'tracker.c',
+  'vfork.c',
 )
 
 foreach adapter : [

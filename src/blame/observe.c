@@ -23,8 +23,8 @@ typedef struct {
     const struct seccomp_notif *notice;
     const CallShape *shape;
     const Task *caller;
-    Author *author; /* found on first use */
-    int failure;    /* the first thing that nsrun could not read */
+    CallOrigin *origin; /* found on first use */
+    int failure;        /* the first thing that nsrun could not read */
 } Call;
 
 /* Takes the lock, unless there is nothing to note: a call that waits no longer will not run, and
@@ -77,10 +77,10 @@ static uint64_t argument(const Call *call, unsigned position) {
                                            : (uint32_t)data->args[position - 1];
 }
 
-static Author *author_of(Call *call) {
-    if (!call->author)
-        call->author = makers_identify(call->notebook->makers, call->caller);
-    return call->author;
+static CallOrigin *origin_of(Call *call) {
+    if (!call->origin)
+        call->origin = tracker_identify(call->notebook->tracker, call->caller);
+    return call->origin;
 }
 
 static bool read_path(Call *call, unsigned position, char path[PATH_MAX]) {
@@ -108,10 +108,10 @@ static bool is_denied(Call *call, const Location *location, WriteKind kind) {
     int r = notebook->policy ? denied_by(notebook->policy, location, kind) : 0;
     if (!check(call, r) || r == 0)
         return false;
-    Author *author = author_of(call);
+    CallOrigin *origin = origin_of(call);
     if (!begin_noting(call))
         return true;
-    if (!denials_add(&notebook->denials, location, kind, author)) {
+    if (!denials_add(&notebook->denials, location, kind, origin)) {
         error_set(&why,
                   "writes to more than %d paths were denied; allow those listed, and run "
                   "again",
@@ -125,10 +125,10 @@ static bool is_denied(Call *call, const Location *location, WriteKind kind) {
 static void note_creation(Call *call, const Location *location, WriteKind kind) {
     if (location->exists || is_denied(call, location, kind))
         return;
-    Author *author = author_of(call);
+    CallOrigin *origin = origin_of(call);
     if (!begin_noting(call))
         return;
-    records_create(&call->notebook->records, location, author);
+    records_create(&call->notebook->records, location, origin);
     end_noting(call);
 }
 
@@ -176,7 +176,7 @@ static void observe_path(Call *call) {
     int r = peek_string(call->caller->memory, argument(call, call->shape->path), path, sizeof path);
     if ((r == 0 || r == -ENAMETOOLONG) && call->shape->kind == CALL_MKDIR &&
         mark_parse(path, call->caller->thread, &mark))
-        makers_note_mark(call->notebook->makers, call->caller, &mark);
+        tracker_note_mark(call->notebook->tracker, call->caller, &mark);
     else if (check(call, r))
         observe_make(call, path, WRITE_ENTRY);
 }
@@ -235,7 +235,7 @@ static void observe_rename(Call *call) {
     if (is_denied(call, &to, WRITE_ENTRY) || source_denied)
         return;
 
-    Author *mover = author_of(call);
+    CallOrigin *mover = origin_of(call);
     if (!begin_noting(call))
         return;
     if (flags & RENAME_EXCHANGE)
@@ -277,8 +277,11 @@ static void dispatch(Call *call) {
     case CALL_RMDIR:
         observe_removal(call, true);
         break;
+    case CALL_START:
+        tracker_note_start(call->notebook->tracker, call->caller);
+        break;
     case CALL_EXEC:
-        makers_note_exec(call->notebook->makers, call->caller);
+        tracker_note_exec(call->notebook->tracker, call->caller);
         break;
     }
 }
@@ -312,9 +315,9 @@ static void observe(void *opaque, const struct seccomp_notif *notice) {
         dispatch(&call);
     else
         call.failure = negative_errno();
-    if (call.failure < 0)
+    if (call.failure < 0 && call.shape->kind != CALL_START)
         note_unread(&call);
-    author_drop(&call.author);
+    call_origin_drop(&call.origin);
 }
 
 static void *begin(void *notebook) {

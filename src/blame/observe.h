@@ -7,8 +7,8 @@
 #include "src/blame/denied.h"
 #include "src/blame/filter.h"
 #include "src/blame/hook.h"
-#include "src/blame/makers.h"
 #include "src/blame/records.h"
+#include "src/blame/tracker.h"
 
 /* What the hook's threads share. */
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     CallTable table;
     const LandlockPolicy *policy; /* NULL unless confined */
     const Account *account;       /* the payload's user, with whose rights paths are looked up */
-    Makers *makers;
+    Tracker *tracker;
 
     /* It guards the rest, and is never held while the payload is read. */
     pthread_mutex_t lock;

@@ -19,7 +19,7 @@ typedef struct {
     char *path;
     FileId directory;
     /* Once it has been examined: */
-    const Author *author; /* NULL unless it exists and is the run's */
+    const CallOrigin *origin; /* NULL unless it exists and is the run's */
     mode_t mode;
     int64_t bytes;
     int failure;   /* if it could not be examined */
@@ -113,7 +113,7 @@ static int examine(const Search *search, Candidate *candidate) {
     if (r == 0)
         r = walk_stat(dir, name, &status);
     if (r == 0 && !is_out_of_reach(dir, &status)) {
-        candidate->author = records_find(search->records, found, name, incarnation_of(&status));
+        candidate->origin = records_find(search->records, found, name, incarnation_of(&status));
         candidate->mode = status.stx_mode;
         candidate->bytes = (int64_t)status.stx_size;
     }
@@ -127,7 +127,7 @@ static void examine_all(Search *search) {
     for (size_t i = 0; i < search->count; i++) {
         Candidate *candidate = &search->items[i];
         candidate->failure = examine(search, candidate);
-        if (candidate->author || candidate->failure < 0)
+        if (candidate->origin || candidate->failure < 0)
             search->items[kept++] = *candidate;
         else
             free(candidate->path);
@@ -215,7 +215,7 @@ static void describe(Search *search, const Candidate *candidate, OutsideLeak *le
     leak->bytes = candidate->bytes;
     if (S_ISDIR(candidate->mode))
         describe_outside_directory(leak, &search->sizing_budget);
-    author_describe(candidate->author, &leak->origin);
+    call_origin_describe(candidate->origin, &leak->origin);
 }
 
 static void list(Search *search, const Candidate *candidate) {
@@ -259,7 +259,7 @@ int outside_find(const Records *records, const OutsideRules *rules, OutsideLeaks
         const Candidate *candidate = &search.items[i];
         if (candidate->is_quiet)
             continue;
-        if (candidate->author)
+        if (candidate->origin)
             list(&search, candidate);
         else if (r == 0)
             r = FAIL(error, candidate->failure,

@@ -22,9 +22,9 @@ typedef struct Directory {
 
 typedef struct Record {
     Directory *directory;
-    const char *name; /* lies behind the record */
-    Author *author;   /* of the pinned file; with no pin, of any. NULL if it is not the run's */
-    Author *former;   /* of any other file: the one that a failed rename has left in place */
+    const char *name;   /* lies behind the record */
+    CallOrigin *origin; /* of the pinned file; with no pin, of any. NULL if it is not the run's */
+    CallOrigin *former; /* of any other file: the one that a failed rename has left in place */
     union {
         Incarnation pin;
         Usec created; /* while there is no pin */
@@ -66,19 +66,19 @@ static Record *find_at(const Records *records, const Location *location) {
     return find(records, walk_file_id(&location->dir_status), location->name);
 }
 
-static Author *author_of(const Record *record, Incarnation file) {
+static CallOrigin *origin_of(const Record *record, Incarnation file) {
     if (!record)
         return NULL;
     const Incarnation *pin = &record->pin;
     bool fits = !record->is_pinned || (pin->inode == file.inode &&
                                        (!pin->birth || !file.birth || pin->birth == file.birth));
-    return fits ? record->author : record->former;
+    return fits ? record->origin : record->former;
 }
 
-static Author *author_at(const Records *records, const Location *location) {
+static CallOrigin *origin_at(const Records *records, const Location *location) {
     if (!location->exists)
         return NULL;
-    return author_of(find_at(records, location), incarnation_of(&location->status));
+    return origin_of(find_at(records, location), incarnation_of(&location->status));
 }
 
 static bool has_room(Records *records) {
@@ -133,8 +133,8 @@ static void forget(Records *records, Record *record) {
     Directory *directory = record->directory;
 
     tdelete(record, &records->by_name, compare_records);
-    author_drop(&record->author);
-    author_drop(&record->former);
+    call_origin_drop(&record->origin);
+    call_origin_drop(&record->former);
     free(record);
     records->count--;
     if (--directory->records == 0) {
@@ -167,20 +167,21 @@ static void queue_removal(Records *records, Record *record) {
 }
 
 /* An earlier call for the same name may have been let go, and not have run yet. */
-static bool may_lose_race(const Record *record, const Author *author) {
+static bool may_lose_race(const Record *record, const CallOrigin *origin) {
     return record && !record->is_pinned && clock_now() - record->created < RACE_WINDOW &&
-           !string_equal(record->author->test, author->test);
+           !call_origin_same_test(record->origin, origin);
 }
 
-void records_create(Records *records, const Location *location, Author *author) {
+void records_create(Records *records, const Location *location, CallOrigin *origin) {
     Record *record = find_at(records, location);
-    AUTO_DROP Author *unknown = may_lose_race(record, author) ? author_new(0, "", 0, "") : NULL;
+    AUTO_DROP CallOrigin *unknown =
+        may_lose_race(record, origin) ? call_origin_new(&(CallFacts){0}) : NULL;
 
     record = obtain(records, location, record);
     if (!record)
         return;
-    author_assign(&record->author, unknown ? unknown : author);
-    author_drop(&record->former);
+    call_origin_assign(&record->origin, unknown ? unknown : origin);
+    call_origin_drop(&record->former);
     record->is_pinned = false;
     record->created = clock_now();
 }
@@ -205,17 +206,17 @@ static void note_older(Records *records, const Location *location) {
 /* The file is about to lose that name. */
 static void vacate(Records *records, const Location *location, bool is_likely) {
     Record *record = find_at(records, location);
-    Author *author = author_of(record, incarnation_of(&location->status));
+    CallOrigin *origin = origin_of(record, incarnation_of(&location->status));
 
     /* Paths beneath it change, or its inode's number goes to another directory. */
     if (S_ISDIR(location->status.stx_mode))
         records->last_used = NULL;
-    if (!author)
+    if (!origin)
         note_older(records, location);
     if (!record)
         return;
-    author_assign(&record->author, author);
-    author_drop(&record->former);
+    call_origin_assign(&record->origin, origin);
+    call_origin_drop(&record->former);
     record->is_pinned = true;
     record->pin = incarnation_of(&location->status);
     if (is_likely && is_writable(&location->dir_status))
@@ -227,44 +228,45 @@ void records_remove(Records *records, const Location *location) {
 }
 
 /* The file at `from` is about to get the name `to`. */
-static void occupy(Records *records, const Location *from, const Location *to, Author *author) {
-    AUTO_DROP Author *former = author_hold(author_at(records, to));
+static void occupy(Records *records, const Location *from, const Location *to, CallOrigin *origin) {
+    AUTO_DROP CallOrigin *former = call_origin_hold(origin_at(records, to));
 
     /* To replace a file that was there before the run is not to create one. */
     Record *record = to->exists && !former ? NULL : obtain(records, to, find_at(records, to));
     if (!record)
         return;
-    author_assign(&record->author, author);
-    author_assign(&record->former, former);
+    call_origin_assign(&record->origin, origin);
+    call_origin_assign(&record->former, former);
     record->is_pinned = true;
     /* Without the time of birth, which changes when overlayfs copies a file up to rename it. */
     record->pin = (Incarnation){.inode = from->status.stx_ino};
 }
 
-static Author *hold_maker(const Records *records, const Location *location, Author *mover) {
-    Author *author = author_at(records, location);
-    return author_hold(author ? author : mover);
+static CallOrigin *hold_origin(const Records *records, const Location *location,
+                               CallOrigin *mover) {
+    CallOrigin *origin = origin_at(records, location);
+    return call_origin_hold(origin ? origin : mover);
 }
 
-void records_rename(Records *records, const Location *from, const Location *to, Author *mover) {
-    AUTO_DROP Author *author = hold_maker(records, from, mover);
+void records_rename(Records *records, const Location *from, const Location *to, CallOrigin *mover) {
+    AUTO_DROP CallOrigin *origin = hold_origin(records, from, mover);
 
-    occupy(records, from, to, author);
+    occupy(records, from, to, origin);
     vacate(records, from, is_writable(&to->dir_status) && !is_occupied(records, to));
 }
 
-void records_exchange(Records *records, const Location *a, const Location *b, Author *mover) {
-    AUTO_DROP Author *of_a = hold_maker(records, a, mover);
-    AUTO_DROP Author *of_b = hold_maker(records, b, mover);
+void records_exchange(Records *records, const Location *a, const Location *b, CallOrigin *mover) {
+    AUTO_DROP CallOrigin *of_a = hold_origin(records, a, mover);
+    AUTO_DROP CallOrigin *of_b = hold_origin(records, b, mover);
 
     occupy(records, a, b, of_a);
     occupy(records, b, a, of_b);
     records->last_used = NULL;
 }
 
-const Author *records_find(const Records *records, FileId directory, const char *name,
-                           Incarnation file) {
-    return author_of(find(records, directory, name), file);
+const CallOrigin *records_find(const Records *records, FileId directory, const char *name,
+                               Incarnation file) {
+    return origin_of(find(records, directory, name), file);
 }
 
 typedef struct {

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "src/blame/author.h"
+#include "src/blame/call_origin.h"
 #include "src/blame/location.h"
 
 /* With this many, the records take about 30 MiB. */
@@ -28,16 +28,16 @@ typedef struct Records {
 } Records;
 
 /* For a location that does not exist yet. */
-void records_create(Records *records, const Location *location, Author *author);
+void records_create(Records *records, const Location *location, CallOrigin *origin);
 
 /* For one that exists. */
 void records_remove(Records *records, const Location *location);
 
 /* `from` exists. `mover` gets the blame for a file that the run did not make. */
-void records_rename(Records *records, const Location *from, const Location *to, Author *mover);
+void records_rename(Records *records, const Location *from, const Location *to, CallOrigin *mover);
 
 /* Both exist, and swap places. */
-void records_exchange(Records *records, const Location *a, const Location *b, Author *mover);
+void records_exchange(Records *records, const Location *a, const Location *b, CallOrigin *mover);
 
 /* What tells a file from a later one with its name. `birth` is 0 where it is not known. */
 typedef struct {
@@ -48,8 +48,8 @@ typedef struct {
 Incarnation incarnation_of(const struct statx *status);
 
 /* The maker of the file that has that name now, or NULL if it is not the run's. */
-const Author *records_find(const Records *records, FileId directory, const char *name,
-                           Incarnation file);
+const CallOrigin *records_find(const Records *records, FileId directory, const char *name,
+                               Incarnation file);
 
 /* Visits each name that may exist, with the path that its directory had when it was last used.
  * That is NULL if it was too long. */

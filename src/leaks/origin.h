@@ -19,5 +19,6 @@ typedef struct {
 } Origin;
 
 static inline bool origin_is_known(const Origin *origin) {
-    return origin->pid != 0 || origin->command_length != 0 || origin->test[0] != '\0';
+    return origin->pid != 0 || origin->command_length != 0 || origin->test[0] != '\0' ||
+           origin->stack.count > 0;
 }

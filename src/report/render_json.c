@@ -71,12 +71,28 @@ static void set_command(json_t *object, const char *command, size_t length) {
     strings_free(&arguments);
 }
 
+static json_t *stack(const Stack *stack) {
+    json_t *frames = stack->count > 0 ? jansson.json_array() : jansson.json_null();
+
+    for (size_t i = 0; i < stack->count; i++) {
+        Frame frame = stack_at(stack, i);
+        json_t *object = jansson.json_object();
+        jansson_set_text(object, "file", frame.file);
+        set(object, "line", jansson.json_integer(frame.line));
+        jansson_set_text(object, "function", unless_empty(frame.function));
+        jansson.json_array_append_new(frames, object);
+    }
+    return frames;
+}
+
 static json_t *origin(const Origin *origin) {
     if (!origin_is_known(origin))
         return jansson.json_null();
 
     json_t *object = jansson.json_object();
     jansson_set_text(object, "test", unless_empty(origin->test));
+    set(object, "phase", jansson_text(phase_names[origin->phase]));
+    set(object, "stack", stack(&origin->stack));
     set(object, "pid", measured(origin->pid ? origin->pid : -1));
     if (origin->command_length > 0)
         set_command(object, origin->command, origin->command_length);

@@ -1,8 +1,13 @@
 sources += files(
+  'announcement.c',
+  'image.c',
+  'marks.c',
   'peek.c',
   'program.c',
   'project.c',
+  'reader.c',
   'reading.c',
   'runtimes.c',
+  'scripts.c',
   'symbol.c',
 )

@@ -33,6 +33,12 @@ void project_init(Project *project, const char *repository, const char *director
     project->alias = find_alias(project);
 }
 
+void project_free(Project *project) {
+    release_memory(&project->root);
+    release_memory(&project->directory);
+    release_memory(&project->alias);
+}
+
 /* Drops each ".." with the component before it. The path is absolute and tidy. */
 static void drop_parent_steps(char *path) {
     for (char *step = path; (step = strstr(step, "/.."));) {

@@ -13,6 +13,7 @@ typedef struct {
 
 /* `repository` may be NULL. */
 void project_init(Project *project, const char *repository, const char *directory);
+void project_free(Project *project);
 
 /* Whether `path` lies beneath the root, and is no dependency such as those in node_modules. If so,
  * `file` gets the path from the root. A relative `path` starts at `directory`. This goes by the

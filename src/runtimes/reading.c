@@ -6,6 +6,14 @@
 /* C++ and Rust can have names of many kilobytes, which would leave no room for other frames. */
 #define FUNCTION_LENGTH_MAX 160
 
+const char *const phase_names[] = {
+    [PHASE_SETUP] = "setup",
+    [PHASE_TEARDOWN] = "teardown",
+    [PHASE_SHARED_SETUP] = "shared-setup",
+    [PHASE_SHARED_TEARDOWN] = "shared-teardown",
+    [PHASE_IMPORT] = "import",
+};
+
 bool stack_add(Stack *stack, Frame frame) {
     size_t file = strlen(frame.file), function = strnlen(frame.function, FUNCTION_LENGTH_MAX);
     size_t size = sizeof frame.line + file + 1 + function + 1;

@@ -27,6 +27,9 @@ typedef enum {
     PHASE_IMPORT,          /* a module is being loaded, for whichever test needs it first */
 } Phase;
 
+/* As the JSON report has them. That of PHASE_UNKNOWN is NULL. */
+extern const char *const phase_names[PHASE_IMPORT + 1];
+
 typedef struct {
     TestState state;
     Phase phase;

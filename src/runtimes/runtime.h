@@ -35,6 +35,7 @@ typedef void (*ThreadVisitor)(const char *name, ThreadRole role, const Reading *
 typedef struct {
     const char *name;     /* "CPython" */
     const char *versions; /* those that can be read, for `nsrun doctor`: "3.9 to 3.14" */
+    bool restarts_calls;  /* a signal never fails one of its hooked calls with EINTR */
 
     /* Called once for each process and again after each exec, so it must be quick to say no. A
      * forked child gets a state of its own. `why` is a cause alone, such as "CPython 3.15 is newer
@@ -45,6 +46,10 @@ typedef struct {
     /* Reads a thread that waits in a system call: a hooked one, or the vfork or clone by which it
      * is starting a child that shares its memory. `reading` is empty at first. */
     void (*read_call)(void *state, const Program *program, const Thread *thread, Reading *reading);
+
+    /* A thread has just started, and has run none of its own code. The thread that started it is
+     * usually still in that call. Only glibc gives this notice. */
+    void (*note_thread)(void *state, const Program *program, const Thread *thread);
 
     /* Whether a test that read_call once gave is still running in this process, whose threads may
      * be running too. A child's work is put down to the test that started it only for that long,

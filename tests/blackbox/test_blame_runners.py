@@ -129,7 +129,7 @@ BATS_TEST = """
 def test_bats(user, jobs):
     generate(user, "FILE.bats", "setup_file() { mkdir $TMPDIR/leak-load-FILE; }\n", BATS_TEST)
     options = ["--jobs", str(jobs), "--no-parallelize-across-files"] if jobs > 1 else []
-    check(user, ["bats", *options, "."], "test_ID")
+    check(user, ["bats", *options, "."], "FILE.bats::ID")
 
 
 JS_HEAD = """
@@ -336,4 +336,4 @@ def test_nextest(user, jobs):
     # A Rust test has no code that runs while it is loaded.
     script = "".join(f"mkdir $TMPDIR/leak-load-{file}; " for file in FILES)
     script += f"{TOOLS}/conda/bin/cargo-nextest nextest run --offline -j{jobs}"
-    check(user, ["sh", "-c", script], "FILE::ID")
+    check(user, ["sh", "-c", script], "suite::FILE::ID")

@@ -1,4 +1,4 @@
-#include "src/blame/thread.h"
+#include "base/thread.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -11,8 +11,8 @@ int thread_start(void *(*run)(void *argument), void *argument) {
     pthread_t thread;
     sigset_t all, before;
 
-    /* A child of a raw clone inherits malloc's locks as they happen to be. So these threads must
-     * not share the main thread's arena, even if MALLOC_ARENA_MAX asks for that. */
+    /* These threads must not share the main thread's arena, even if MALLOC_ARENA_MAX asks for
+     * that. */
     mallopt(M_ARENA_MAX, 64);
 
     pthread_attr_init(&attributes);
@@ -24,4 +24,12 @@ int thread_start(void *(*run)(void *argument), void *argument) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return -failure;
+}
+
+int thread_describe_failure(Error *error, int failure, const char *option) {
+    return FAIL(
+        error, failure,
+        "cannot start a thread for %s: %m; raise the limits on processes and open files, or "
+        "free some memory",
+        option);
 }

@@ -1,0 +1,43 @@
+/* Which test a call is made in, and from which source lines.
+ *
+ * The test is the first of these that there is:
+ *
+ * 1. what the process has announced itself, by a mark or by changing a variable;
+ * 2. the test that started its program, for as long as that test runs (loan.h);
+ * 3. what its Runtime reads from the calling thread;
+ * 4. the script or program that a runner started (scripts.h).
+ *
+ * A variable that a program was started with counts as the second. It is trusted only where nothing
+ * better is known of the starter, since a suite may pass on an old copy of its environment.
+ *
+ * Any thread may call these. They take turns, and each may block on the process that it reads. */
+#pragma once
+
+#include "src/blame/call_origin.h"
+#include "src/blame/task.h"
+#include "src/runtimes/marks.h"
+
+typedef struct Tracker Tracker;
+
+/* What the tracker has to say of a run as a whole. All zeroes at first. */
+typedef struct {
+    Error unreadable; /* the first runtime that could not be read, and why */
+    char exposed[16]; /* a program whose signal handlers may fail a hooked call with EINTR */
+} TrackerNotes;
+
+/* `init` is nsrun's own pid 1 in the payload's PID namespace, or 0. The project and the notes must
+ * last as long as the process. */
+Tracker *tracker_new(const Project *project, pid_t init, TrackerNotes *notes);
+
+/* Where that call comes from. Drop the result. */
+CallOrigin *tracker_identify(Tracker *tracker, const Task *caller);
+
+/* The caller is about to call exec; is a new thread, process or program; has made a mark. */
+void tracker_note_exec(Tracker *tracker, const Task *caller);
+void tracker_note_start(Tracker *tracker, const Task *caller);
+void tracker_note_mark(Tracker *tracker, const Task *caller, const Mark *mark);
+
+/* Where a process that is not in a hooked call was started. The result lasts as long as the
+ * tracker, and may be NULL. `announced` gets the test that the process's marks or variables name.
+ */
+const CallOrigin *tracker_trace(Tracker *tracker, const Task *process, Test *announced);
