@@ -58,6 +58,33 @@ void path_tidy(char *path) {
     *out = '\0';
 }
 
+char *path_resolve_by_name(const char *directory, const char *path) {
+    AUTO_FREE char *absolute = path_join(directory, path);
+    char *resolved = string_copy("/");
+
+    for (char *rest = absolute, *name; (name = strsep(&rest, "/"));) {
+        char *next = string_equal(name, "..") ? path_parent(resolved) : path_join(resolved, name);
+        path_tidy(next);
+        free(resolved);
+        resolved = next;
+    }
+    return resolved;
+}
+
+char *path_find_repository(const char *directory) {
+    char *candidate = string_copy(directory);
+
+    for (;;) {
+        AUTO_FREE char *git = path_join(candidate, ".git");
+        if (access(git, F_OK) == 0)
+            return candidate;
+        AUTO_FREE char *child = candidate;
+        if (string_equal(child, "/"))
+            return NULL;
+        candidate = path_parent(child);
+    }
+}
+
 int path_make_directories(const char *path, mode_t mode) {
     AUTO_FREE char *copy = string_copy(path);
     for (char *end = copy; *end;) {

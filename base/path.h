@@ -18,6 +18,12 @@ const char *path_beneath(const char *path, const char *dir);
 /* Drops repeated and trailing slashes and "." components, in place. */
 void path_tidy(char *path);
 
+/* What `path` would come to, starting from the absolute `directory`, if it had no links. */
+char *path_resolve_by_name(const char *directory, const char *path);
+
+/* The root of the git repository around the absolute `directory`, or NULL. */
+char *path_find_repository(const char *directory);
+
 /* mkdir -p */
 int path_make_directories(const char *path, mode_t mode);
 

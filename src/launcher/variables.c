@@ -87,19 +87,16 @@ static void set_display(Map *changes, const LaunchSpec *spec) {
         set(changes, "XDG_SESSION_TYPE", "x11");
 }
 
-static void set_tmpdir(Map *changes, const char *path) {
+/* Naming a private /tmp as TMPDIR moves TMP and TEMP along, unless they are named too. */
+static void set_tmpdir(Map *changes, const Plan *plan) {
+    AUTO_FREE char *path = plan_tmpdir(plan);
+
     set(changes, "TMPDIR", path);
     set(changes, "TMP", path);
     set(changes, "TEMP", path);
 }
 
-/* Naming a private /tmp as TMPDIR moves TMP and TEMP along, unless they are named too. */
-static void set_requested(Map *changes, const Plan *plan) {
-    const Strings *entries = &plan->options->env;
-    AUTO_FREE char *scratch = path_join(plan->root, ROOT_TMP);
-    const char *named = environment_assigned(plan->options, "TMPDIR");
-
-    set_tmpdir(changes, named ? named : scratch);
+static void set_entries(Map *changes, const Strings *entries) {
     for (size_t i = 0; i < entries->count; i++) {
         AUTO_FREE char *name = name_in(entries->items[i]);
         set(changes, name, entries->items[i] + strlen(name) + 1);
@@ -162,7 +159,9 @@ void variables_apply(const LaunchSpec *spec) {
         set_account(&changes, plan);
     if (plan->home)
         set_private_home(&changes, plan);
-    set_requested(&changes, plan);
+    set_tmpdir(&changes, plan);
+    set_entries(&changes, &plan->needs.entries);
+    set_entries(&changes, &plan->options->env);
     set_own(&changes, spec);
     if (plan->display)
         set_display(&changes, spec);

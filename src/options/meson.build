@@ -8,6 +8,7 @@ sources += files(
   'layers.c',
   'load.c',
   'options.c',
+  'payload_variables.c',
   'settings.c',
   'signals.c',
   'spelling.c',

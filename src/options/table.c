@@ -58,8 +58,8 @@ const OptionSpec option_table[] = {
      .check = check_path_pattern, .traits = OPTION_COMMON},
     {"allow-process", "GLOB", "processes that are no leak", FIELD(TEXTS, allow_processes)},
     {"registered-prefixes", "A,B", "prefixes of names that are no leak",
-     FIELD(TEXT, registered_prefixes), "lisa-", OPTION_LEGACY | OPTION_MAY_BE_EMPTY},
-    {"no-presets", NULL, "drop the built-in patterns", FIELD(SWITCH, no_presets)},
+     FIELD(TEXT, registered_prefixes), .traits = OPTION_LEGACY | OPTION_MAY_BE_EMPTY},
+    {"no-presets", NULL, "drop the built-in patterns and variables", FIELD(SWITCH, no_presets)},
 
     {"timeout", "DUR", "show the process tree, tear down, exit 124", FIELD(DURATION, timeout),
      .heading = "Limits", .traits = OPTION_COMMON},

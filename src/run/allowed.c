@@ -2,10 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/escape.h"
 #include "base/map.h"
 #include "src/toolchains/presets.h"
+
+/* A preset for those who move from lisa-scratch-run.sh. Naming prefixes replaces it. */
+#define PRESET_PREFIX "lisa-"
 
 /* A private HOME starts empty, so programs have to make these before they can use them. */
 static const char *const xdg_directories[] = {"~/.cache/", "~/.config/", "~/.local/share/",
@@ -37,17 +41,35 @@ static void drop_repeats(Strings *strings) {
     string_set_free(&seen);
 }
 
-void allowed_list(const Options *options, uid_t uid, Strings *patterns) {
-    bool private_home = options->private_areas & PRIVATE_HOME;
+static void add_presets(const Plan *plan, Strings *patterns) {
+    const Options *options = plan->options;
+
+    if (!options->registered_prefixes)
+        add_prefixes(PRESET_PREFIX, patterns);
+    presets_list_temporary(&plan->toolchains, plan->account ? plan->account->uid : getuid(),
+                           patterns);
+    if (options->private_areas || options->blame)
+        presets_list_stores(options, plan->directory, patterns);
+}
+
+void allowed_list_files(const Plan *plan, Strings *patterns) {
+    const Options *options = plan->options;
 
     for (size_t i = 0; i < options->allow.count; i++)
         strings_add(patterns, options->allow.items[i]);
-    add_prefixes(options->registered_prefixes, patterns);
+    if (options->registered_prefixes)
+        add_prefixes(options->registered_prefixes, patterns);
     if (!options->no_presets)
-        presets_list(uid, patterns);
-    if (!options->no_presets && (private_home || options->blame))
-        presets_list_home(patterns);
-    for (size_t i = 0; private_home && i < COUNT_OF(xdg_directories); i++)
+        add_presets(plan, patterns);
+    for (size_t i = 0; options->private_areas & PRIVATE_HOME && i < COUNT_OF(xdg_directories); i++)
         strings_add(patterns, xdg_directories[i]);
     drop_repeats(patterns);
+}
+
+void allowed_list_processes(const Plan *plan, Strings *patterns) {
+    const Strings *named = &plan->options->allow_processes;
+
+    for (size_t i = 0; i < named->count; i++)
+        strings_add(patterns, named->items[i]);
+    presets_list_daemons(&plan->toolchains, patterns);
 }

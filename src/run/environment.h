@@ -2,18 +2,10 @@
 #pragma once
 
 #include "ns/account.h"
-#include "src/options/options.h"
+#include "src/options/payload_variables.h"
 
-/* Whether --clear-env lets a variable of that name through unasked. */
-bool environment_is_basic(const char *name);
-
-/* The value that --env gives it, or NULL. */
-const char *environment_assigned(const Options *options, const char *name);
-
-/* The value that the caller's variable will have for the payload; NULL if unset or empty. */
-const char *environment_get(const Options *options, const char *name);
-
-/* The same for XDG_RUNTIME_DIR, which is not handed on to an `account` that does not own it. */
+/* As environment_get for XDG_RUNTIME_DIR, which is not handed on to an `account` that does not own
+ * it. */
 const char *environment_runtime_dir(const Options *options, const Account *account);
 
 /* Adds the paths that the payload needs unasked: the command, and what SSH_AUTH_SOCK, MAKEFLAGS

@@ -149,9 +149,9 @@ static int list_read_only(Plan *plan, Error *error) {
 static int plan_paths(Plan *plan, Error *error) {
     AUTO_GIVE_BACK OwnRights own = {0};
 
-    plan->directory = getcwd(NULL, 0);
     if (!plan->directory)
-        return FAIL(error, errno, "cannot name the working directory: %m; cd to one that exists");
+        return FAIL(error, plan->directory_failure,
+                    "cannot name the working directory: %m; cd to one that exists");
     if (account_borrow(plan->account, &own, error) < 0 ||
         add_if_hidden(plan, "the working directory", plan->directory, error) < 0 ||
         show_named_paths(plan, error) < 0)
@@ -159,20 +159,6 @@ static int plan_paths(Plan *plan, Error *error) {
     show_implied_paths(plan);
     drop_covered_paths(&plan->visible);
     return list_read_only(plan, error);
-}
-
-/* What the path would come to if it had no links. */
-static char *resolve_by_name(const char *directory, const char *path) {
-    AUTO_FREE char *absolute = path_join(directory, path);
-    char *resolved = string_copy("/");
-
-    for (char *rest = absolute, *name; (name = strsep(&rest, "/"));) {
-        char *next = string_equal(name, "..") ? path_parent(resolved) : path_join(resolved, name);
-        path_tidy(next);
-        free(resolved);
-        resolved = next;
-    }
-    return resolved;
 }
 
 /* The user may have made any link on the way, to have root write where the user cannot. Where the
@@ -184,7 +170,7 @@ static int check_no_link_was_followed(const Plan *plan, Error *error) {
 
     if (!directory || readlink(fd_path(plan->base).path, opened, PATH_MAX) < 0)
         return FAIL(error, errno, "cannot tell where the base %s is: %m; mount /proc", given);
-    AUTO_FREE char *expected = resolve_by_name(directory, given);
+    AUTO_FREE char *expected = path_resolve_by_name(directory, given);
     AUTO_FREE char *planned = path_parent(plan->root);
     if (string_equal(opened, expected) && string_equal(opened, planned))
         return 0;
@@ -253,13 +239,29 @@ static int find_account(Plan *plan, Error *error) {
                 plan->options->user);
 }
 
+static void find_project(Plan *plan) {
+    plan->directory = getcwd(NULL, 0);
+    if (plan->directory)
+        plan->repository = path_find_repository(plan->directory);
+    else
+        plan->directory_failure = errno;
+    if (plan->options->no_presets)
+        return;
+    bool is_elsewhere = plan->repository && !string_equal(plan->repository, plan->directory);
+    plan->toolchains =
+        toolchains_recognise(plan->options->payload, is_elsewhere ? plan->repository : NULL);
+}
+
 int plan_begin(Plan *plan, const Options *options, Error *error) {
     *plan = (Plan){.options = options, .began = clock_now(), .started = clock_wall(), .base = -1};
     plan->by_root = geteuid() == 0;
+    /* A file system may stall, so this comes while a signal can still end the process. */
+    find_project(plan);
     caller_capture(&plan->caller);
     /* Without the account, root may not even open the report of this refusal. */
     int r = options->user && plan->by_root ? find_account(plan, error) : 0;
-    allowed_list(options, plan->account ? plan->account->uid : getuid(), &plan->patterns);
+    allowed_list_files(plan, &plan->patterns);
+    allowed_list_processes(plan, &plan->process_patterns);
     if (random_string(plan->id, sizeof plan->id, ALPHANUMERIC) < 0 ||
         random_string(plan->token, sizeof plan->token, HEX_DIGITS) < 0)
         return FAIL(error, errno, "cannot get random bytes: %m; let getrandom through seccomp");
@@ -283,6 +285,31 @@ static bool suits_own_display(const char *runtime_dir) {
            errno == ENOENT;
 }
 
+/* Where the payload's tools find their settings, allocated; NULL if nothing can be there. */
+static char *find_config_home(const Plan *plan) {
+    const char *moved = environment_get(plan->options, "XDG_CONFIG_HOME");
+    const char *home = environment_get(plan->options, "HOME");
+
+    if (plan->home)
+        return NULL;
+    if (plan->account && !environment_assigned(plan->options, "HOME"))
+        home = plan->account->home;
+    if (moved)
+        return string_copy(moved);
+    return home ? path_join(home, ".config") : NULL;
+}
+
+static int gather_needs(Plan *plan, Error *error) {
+    AUTO_FREE char *tmpdir = plan_tmpdir(plan), *config_home = find_config_home(plan);
+    AUTO_GIVE_BACK OwnRights own = {0};
+
+    int r = account_borrow(plan->account, &own, error);
+    if (r == 0)
+        plan->needs =
+            needs_gather(&plan->toolchains, &(NeedsInput){plan->options, tmpdir, config_home});
+    return r;
+}
+
 int plan_complete(Plan *plan, Error *error) {
     const Options *options = plan->options;
     const char *runtime_dir = environment_runtime_dir(options, plan->account);
@@ -304,8 +331,15 @@ int plan_complete(Plan *plan, Error *error) {
     if (plan->namespaces & CLONE_NEWNS || options->confine || options->bind.count > 0 ||
         options->blame)
         r = plan_paths(plan, error);
+    if (r == 0 && plan->toolchains.count > 0)
+        r = gather_needs(plan, error);
     list_own_paths(plan, plan->root);
     return r;
+}
+
+char *plan_tmpdir(const Plan *plan) {
+    const char *named = environment_assigned(plan->options, "TMPDIR");
+    return named ? string_copy(named) : path_join(plan->root, ROOT_TMP);
 }
 
 bool plan_has_init(const Plan *plan) {

@@ -7,6 +7,7 @@
 #include "src/options/options.h"
 #include "src/run/caller.h"
 #include "src/run/root.h"
+#include "src/toolchains/needs.h"
 
 typedef struct {
     const Options *options;
@@ -15,9 +16,14 @@ typedef struct {
     Caller caller;
     char id[RUN_ID_LENGTH + 1];
     char token[TOKEN_LENGTH + 1];
-    Usec began;       /* by the monotonic clock */
-    Usec started;     /* the same moment by the wall clock */
-    Strings patterns; /* of the names that are no leak */
+    Usec began;               /* by the monotonic clock */
+    Usec started;             /* the same moment by the wall clock */
+    char *directory;          /* the working directory, or NULL if it has no name */
+    int directory_failure;    /* the errno, in that case */
+    char *repository;         /* the root of the one around it, or NULL */
+    Toolchains toolchains;    /* none with --no-presets */
+    Strings patterns;         /* of the names that are no leak */
+    Strings process_patterns; /* the same for processes; those of --allow-process come first */
 
     /* From plan_complete. */
     int base;
@@ -26,7 +32,7 @@ typedef struct {
     bool display, runtime_dir;
     bool ipv4_only;           /* the host is, and so a private network is too */
     unsigned long namespaces; /* CLONE_NEW... flags that isolation needs */
-    char *directory;          /* the working directory, if isolation needs to know it */
+    Needs needs;              /* the variables for the toolchains */
     Places places;            /* the scratch and the private areas */
     Strings private_paths;    /* of those private areas that are a tmpfs */
     Strings visible;          /* host paths shown inside those; none lies beneath another */
@@ -40,6 +46,9 @@ typedef struct {
 int plan_begin(Plan *plan, const Options *options, Error *error);
 
 int plan_complete(Plan *plan, Error *error);
+
+/* The payload's TMPDIR: the scratch, unless --env names another. Allocated. */
+char *plan_tmpdir(const Plan *plan);
 
 /* Whether the launcher stays as pid 1 of a PID namespace, and the payload is its child. */
 bool plan_has_init(const Plan *plan);

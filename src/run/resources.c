@@ -62,6 +62,20 @@ void resources_reclaim_files(const Resources *resources) {
     subids_reclaim(directories, COUNT_OF(directories), root->record->account);
 }
 
+void resources_follow_home(Resources *resources) {
+    Places *places = &resources->places;
+
+    for (Place *place = places->items; place < places->items + places->count; place++) {
+        if (place->area != AREA_HOME)
+            continue;
+        int now = walk_open_child(resources->root.dir, ROOT_HOME);
+        if (now < 0)
+            return;
+        release_fd(&place->fd);
+        place->fd = now;
+    }
+}
+
 const char *record_unit(const ResourceRecord *record) {
     return record->containment == CONTAINMENT_SCOPE ? record->scope.unit : "";
 }

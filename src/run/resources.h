@@ -62,5 +62,8 @@ Places resources_places(const Resources *resources);
 /* Once the processes are dead: gives the files of subordinate ids to the payload's user. */
 void resources_reclaim_files(const Resources *resources);
 
+/* If the suite has removed its private HOME and made a new one, that is the one to scan. */
+void resources_follow_home(Resources *resources);
+
 /* The scope that holds the payload, or "". */
 const char *record_unit(const ResourceRecord *record);

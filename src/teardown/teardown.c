@@ -71,6 +71,8 @@ void teardown(Resources *resources, Usec drain, const LiveRun *run, Loop *loop, 
         remove_mount_point(resources, run);
         resources_reclaim_files(resources);
     }
+    if (root_is_ours)
+        resources_follow_home(resources);
     /* For now, so that --keep knows whether the run has failed. */
     outcome->cleanup_proven = all_dead;
     if (run && !run->ledger->done.inspected) {

@@ -1,1 +1,7 @@
-sources += files('presets.c')
+sources += files(
+  'needs.c',
+  'presets.c',
+  'recognise.c',
+  'table.c',
+  'toolchain.c',
+)

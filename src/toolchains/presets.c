@@ -1,99 +1,105 @@
-/* Each pattern is as narrow as the tool's own naming, so that a test's fixture with a similar name
- * is still a leak. tests/blackbox/test_presets.py runs the tools. */
 #include "src/toolchains/presets.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/escape.h"
 #include "base/path.h"
+#include "src/options/payload_variables.h"
 
-#define HEX4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+typedef struct {
+    char decimal[12], base36[8];
+} Uid;
 
-static const char *const in_temporary_directories[] = {
-    "pytest-of-*",
-    "uv-" HEX4 HEX4 HEX4 HEX4 ".lock",
-    "node-compile-cache",
-    "jiti",
-    "yarn--[0-9]*-0.[0-9]*",
-    /* ChromeDriver kills the browser, which then cannot remove its socket. */
-    "org.chromium.Chromium.?????\?/Singleton*",
-    "com.google.Chrome.?????\?/Singleton*",
-};
-
-/* The JVM and X ignore TMPDIR, so these also turn up in the /tmp that everyone shares. */
-static const char *const also_in_shared_tmp[] = {
-    "hsperfdata_*",
-    "gradle-worker-classpath[0-9]*txt",
-    ".X11-unix",
-};
-
-static const char *const followed_by_uid[] = {
-    "tsx-", "tsx-cache-", "v8-compile-cache-", "playwright-transform-cache-", "tmux-", "/tmp/tmux-",
-};
-
-/* clang-format off */
-static const char *const in_home[] = {
-    "~/.cache",
-    /* Node */
-    "~/.npm", "~/.yarn", "~/.bun", "~/.local/share/pnpm", "~/.local/state/pnpm",
-    "~/.babel.[0-9]*.json",
-    /* Python */
-    "~/.local/share/virtualenv", "~/.local/share/uv", "~/.config/matplotlib",
-    /* the JVM */
-    "~/.m2", "~/.gradle", "~/.ivy2", "~/.sbt",
-    /* Go, Rust, Ruby and C */
-    "~/go/pkg", "~/.config/go/telemetry", "~/.cargo", "~/.rustup", "~/.bundle", "~/.gem",
-    "~/.local/share/gem", "~/.ccache",
-    /* Browsers. Firefox also makes a folder for downloads, which must stay empty. */
-    "~/.config/chromium", "~/.config/chromium-headless", "~/.config/google-chrome", "~/.pki",
-    "~/.local/share/pki", "~/.mozilla", "~/.config/mozilla", "~/Downloads/",
-};
-/* clang-format on */
-
-static void add_taking(Strings *patterns, char *pattern) {
-    strings_add(patterns, pattern);
-    free(pattern);
-}
-
-/* Jest writes the uid in base 36. */
-static void add_jest(uid_t uid, Strings *patterns) {
+static Uid spell_uid(uid_t uid) {
     char digits[8] = "", *at = digits + sizeof digits - 1;
+    Uid spelt;
+
+    format_into(spelt.decimal, sizeof spelt.decimal, "%u", uid);
     do
         *--at = "0123456789abcdefghijklmnopqrstuvwxyz"[uid % 36];
     while ((uid /= 36) > 0);
-    add_taking(patterns, string_format("jest_%s", at));
+    format_into(spelt.base36, sizeof spelt.base36, "%s", at);
+    return spelt;
 }
 
-static void add_moved_cache(Strings *patterns) {
-    static const char *const gated[] = {"/tmp", "/var/tmp", "/dev/shm"};
-    const char *cache = getenv("XDG_CACHE_HOME");
-    AUTO_TEXT Text glob = {0};
-
-    if (!cache || cache[0] != '/')
-        return;
-    escape_glob(&glob, cache);
-    path_tidy(glob.data);
-    /* As a pattern, /tmp would switch off the gate of a private /tmp. */
-    for (size_t i = 0; i < COUNT_OF(gated); i++)
-        if (path_beneath(gated[i], glob.data))
-            return;
-    strings_add(patterns, glob.data);
-}
-
-void presets_list(uid_t uid, Strings *patterns) {
-    for (size_t i = 0; i < COUNT_OF(in_temporary_directories); i++)
-        strings_add(patterns, in_temporary_directories[i]);
-    for (size_t i = 0; i < COUNT_OF(also_in_shared_tmp); i++) {
-        strings_add(patterns, also_in_shared_tmp[i]);
-        add_taking(patterns, string_format("/tmp/%s", also_in_shared_tmp[i]));
+static void add_temporary(const char *list, const Uid *uid, Strings *patterns) {
+    for (Word word = {0}; word_next(list, &word);) {
+        AUTO_FREE char *pattern = memmem(word.start, word.length, "{uid36}", strlen("{uid36}"))
+                                      ? word_fill(word, "{uid36}", uid->base36)
+                                      : word_fill(word, "{uid}", uid->decimal);
+        strings_add(patterns, pattern);
     }
-    for (size_t i = 0; i < COUNT_OF(followed_by_uid); i++)
-        add_taking(patterns, string_format("%s%u", followed_by_uid[i], uid));
-    add_jest(uid, patterns);
 }
 
-void presets_list_home(Strings *patterns) {
-    for (size_t i = 0; i < COUNT_OF(in_home); i++)
-        strings_add(patterns, in_home[i]);
-    add_moved_cache(patterns);
+void presets_list_temporary(const Toolchains *recognised, uid_t uid, Strings *patterns) {
+    const Uid spelt = spell_uid(uid);
+
+    for (size_t i = 0; i < toolchain_count; i++)
+        add_temporary(toolchain_table[i].temporary_files, &spelt, patterns);
+    for (size_t i = 0; i < recognised->count; i++)
+        add_temporary(recognised->items[i].toolchain->vague_files, &spelt, patterns);
+}
+
+/* `prefix` goes before each word. */
+static void add_words(const char *prefix, const char *list, Strings *patterns) {
+    for (Word word = {0}; word_next(list, &word);) {
+        AUTO_FREE char *pattern = string_format("%s%.*s", prefix, (int)word.length, word.start);
+        strings_add(patterns, pattern);
+    }
+}
+
+static void add_store(const Store *store, const char *glob, Strings *patterns) {
+    AUTO_FREE char *prefix = path_join(glob, "");
+
+    if (store->contents)
+        add_words(prefix, store->contents, patterns);
+    else
+        strings_add(patterns, glob);
+}
+
+/* Where the store's variable has moved it, allocated; or NULL. */
+static char *find_moved(const Store *store, const Options *options, const char *directory) {
+    const char *value = store->variable ? environment_get(options, store->variable) : NULL;
+
+    if (!value || (value[0] != '/' && !directory))
+        return NULL;
+    /* GOPATH is a list, and Go writes only to the first of its directories. */
+    AUTO_FREE char *path = must_have(
+        strndup(value, strcspn(value, string_equal(store->variable, "GOPATH") ? ":" : "")));
+    return path_resolve_by_name(directory ? directory : "/", path);
+}
+
+/* With UV_CACHE_DIR=/tmp, a preset for the whole cache would hide every leak in /tmp. */
+static bool holds_more_than_a_cache(const char *path, const Options *options,
+                                    const char *directory) {
+    const char *watched[] = {"/tmp", "/var/tmp", "/dev/shm", directory,
+                             environment_get(options, "HOME")};
+
+    for (size_t i = 0; i < COUNT_OF(watched); i++)
+        if (watched[i] && path_beneath(watched[i], path))
+            return true;
+    return false;
+}
+
+void presets_list_stores(const Options *options, const char *directory, Strings *patterns) {
+    for (size_t i = 0; i < toolchain_count; i++)
+        for (size_t k = 0; k < STORES_MAX; k++) {
+            const Store *store = &toolchain_table[i].stores[k];
+            AUTO_FREE char *moved = find_moved(store, options, directory);
+            AUTO_TEXT Text glob = {0};
+
+            /* A part of the suite may not see the variable, so the usual place stays. */
+            if (store->usual)
+                add_store(store, store->usual, patterns);
+            if (!moved || (!store->contents && holds_more_than_a_cache(moved, options, directory)))
+                continue;
+            escape_glob(&glob, moved);
+            add_store(store, glob.data, patterns);
+        }
+}
+
+void presets_list_daemons(const Toolchains *recognised, Strings *patterns) {
+    for (size_t i = 0; i < recognised->count; i++)
+        add_words("", recognised->items[i].toolchain->daemons, patterns);
 }

@@ -52,6 +52,15 @@ def test_a_suite_that_does_away_with_it(box, script):
     assert box.run(HOME, sh=script).code == 0 and kept.exists()
 
 
+@pytest.mark.parametrize("afterwards", ["true", "chmod 0 ~"])
+def test_one_that_the_suite_remade_is_still_gated(box, afterwards):
+    remake = "rmdir ~ && mkdir ~ ~/.cache"
+    assert box.run(HOME, sh=f"{remake} && {afterwards}") == (0, "", "")
+    result, report = box.run_reported(HOME, sh=f"{remake} && touch ~/left && {afterwards}")
+    assert result.code == 65
+    assert [(leak["area"], leak["name"]) for leak in report["leaks"]["files"]] == [("home", "left")]
+
+
 @pytest.mark.extended
 def test_a_toolchain_in_the_real_home_is_found_through_its_variable(box):
     """rbenv's `ruby` is chosen by what lies in ~/.rbenv, as rustup's `cargo` is by ~/.rustup."""
