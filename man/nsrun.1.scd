@@ -76,10 +76,10 @@ exec nsrun --process-gate enforce --timeout 20m \\
     --junit nsrun.xml --keep kept make check
 ```
 
-Catch what ignores *TMPDIR* and writes to /tmp, as the JVM does:
+Catch what ignores *TMPDIR* and writes to /tmp by name:
 
 ```
-nsrun --isolate mvn test
+nsrun --isolate make check
 ```
 
 Accept what a suite leaks today, so that only a new leak fails it:
@@ -236,17 +236,15 @@ clean up: what it left is shown, but is no leak.
 
 *--allow-process* _GLOB_
 	Processes that are no leak, by name or by command line, as gpg-agent or
-	'\*GradleDaemon\*'. They are still ended. Repeatable.
+	'\*/mock-server \*'. They are still ended. Repeatable.
 
 *--registered-prefixes* _A_,_B_ (L)
 	Names that start with one of these are no leak. An empty item matches
-	nothing. Default: lisa-, which *--registered-prefixes ''* drops.
+	nothing. The list replaces the preset prefix, lisa-.
 
 *--no-presets*
-	Drop the _presets_: built-in patterns for what test runners, build tools and
-	browsers leave on purpose, such as pytest-of-\* and hsperfdata\_\* in the
-	scratch, and ~/.cache, ~/.cargo, ~/.m2 and ~/.npm. Outside the scratch they
-	also cover \_\_pycache\_\_ and what git ignores.
+	Drop the _presets_: the patterns and variables that are described under
+	*TOOLCHAINS*, and the prefix lisa-. What git ignores is then a leak too.
 
 ## Limits
 
@@ -424,7 +422,7 @@ It contains accidents. It is no boundary against hostile code.
 *--keep-env* _NAME_, *--env* _K_=_V_
 	Hand on, or set, one more. Repeatable. nsrun never prints or stores the value.
 	With *--private tmp*, *--env TMPDIR=/tmp* gives a path that is the same in
-	every run, as Go's test cache needs; the gate covers it still.
+	every run; the gate covers it still.
 
 *--runtime-dir*
 	A private *XDG_RUNTIME_DIR*, which is removed without a leak report.
@@ -509,6 +507,55 @@ only with *--suite*, so name a base that stands there to *gc* with *--base*.
 *help* [_COMMAND_]
 	List the options of a run, or of that command.
 
+# TOOLCHAINS
+
+Test runners, build tools and browsers leave some files on purpose, such as
+pytest-of-\* in the scratch, and \_\_pycache\_\_, ~/.npm or ~/.cargo/registry
+outside it. Built-in patterns cover those for every suite. They follow the
+variables that move a cache, such as *CARGO_HOME*, *UV_CACHE_DIR*,
+*npm_config_cache* and *XDG_CACHE_HOME*. They do not cover the settings and
+credentials beside a cache, such as ~/.m2/settings.xml.
+
+Some tools would also run tests, or make temporary files, outside the run. nsrun
+recognises them by the command, also behind *sh -c*, *env*, *npx* and their like,
+or by a project file in the working directory or the repository's root. It then
+sets these variables:
+
+[[ *command*
+:< *project file*
+:< *variable*
+|  java, mvn, mvnw, ant, sbt, gradle, gradlew
+:  pom.xml, build.xml, build.sbt, or one of Gradle's
+:  *JAVA_TOOL_OPTIONS* makes the scratch the JVM's temporary directory.
+|  gradle, gradlew
+:  build.gradle, settings.gradle, or either with .kts
+:  *GRADLE_OPTS* keeps the build out of any daemon from before, and makes no task count as up to date (\*).
+|  go, gotestsum
+:  go.mod, go.work
+:  *GOFLAGS* gets -count=1 (\*).
+|  dotnet
+:  a solution or project, Directory.Build.props
+:  *MSBUILDDISABLENODEREUSE*=1 keeps the tests out of the workers of an earlier build.
+|  nx
+:  nx.json
+:  *NX_DAEMON*=false, and *NX_SKIP_NX_CACHE*=true (\*).
+|  turbo
+:  turbo.json, turbo.jsonc
+:  *TURBO_FORCE*=true (\*).
+
+A tool's cache records a test that leaked as one that passed, and the next run
+would skip it. The settings marked (\*) prevent that. They are left out if no
+gate is enforced and there is no *--history*.
+
+Options are added to those that the caller has in the variable, or has stored
+with *go env -w*. A variable that *--env* names is left as it is given.
+*--verbose* shows what was set, and why.
+
+In a suite that is recognised, the daemons of Gradle, Kotlin and the C# compiler
+are ended without a report. Under Nx, *--scratch auto* takes no user namespace,
+in which Nx finds no place for its sockets. Under .NET, an empty directory with a
+name of six letters and digits is no leak, because *dotnet* leaves one each time.
+
 # WHAT A SUITE CAN TELL
 
 The payload has the arguments, user, working directory, umask, descriptors,
@@ -564,11 +611,17 @@ fails in a user namespace that *auto* chose, nsrun says so.
 :  It is longer, and socket paths end at 107 bytes: "AF_UNIX path too long", or Chromium aborts.
 :  *--base /tmp*
 | 
-:  It is new in each run, so Go's test cache misses.
+:  It is new in each run, so a cache that depends on it misses.
 :  *--private tmp --env TMPDIR=/tmp*
 | 
 :  Other users cannot use it, unless it is root's tmpfs.
 :  *--tmp-mode 1777*
+|  toolchains
+:  Every JVM prints a line "Picked up JAVA_TOOL_OPTIONS" on stderr.
+:  *--env JAVA_TOOL_OPTIONS=*
+| 
+:  Go, Gradle, Nx and Turborepo repeat work that they would have found in a cache.
+:  *--leak-gate report*
 |  containment
 :  The suite is in another cgroup, and in a scope it is outside the caller's limits.
 :  *--containment subreaper*
@@ -674,6 +727,7 @@ These units are installed for the system and the user manager:
 The payload gets *TMPDIR*, *TMP* and *TEMP*, all _ROOT_/tmp; *NSRUN_SUITE*,
 *NSRUN_TOKEN* (64 hex digits) and *NSRUN_ROOT*, also as *LISA_SCRATCH_SUITE*,
 *LISA_SCRATCH_TOKEN* and *LISA_SCRATCH_ROOT*; and *NSRUN_CONTAINMENT_USED* and *NSRUN_SCRATCH_USED*.
+*TOOLCHAINS* lists the variables that only some suites get.
 
 A suite may set *NSRUN_TEST* to the name of the test that is running, and nsrun
 then blames leaks on it. *adapter* prints code that does so, or the like.

@@ -157,26 +157,6 @@ GO_SPOOLS = GO_TEST.format("os", 'os.Mkdir(os.TempDir()+"/spool", 0700)')
 
 
 @pytest.mark.extended
-def test_gos_cache_is_used_and_hides_no_leak(user):
-    def is_cached(script):
-        return "(cached)" in shell(user, script).out
-
-    (recipe,) = blocks("Go's test cache")
-    recipe = recipe.replace("nsrun", f"nsrun --bind {user.dir}")
-    tidy = GO_TEST.format("os", "os.Remove(t.TempDir())")
-    write_files(user, {"go.mod": GO_MODULE, "a_test.go": tidy})
-    assert [is_cached("nsrun go test ./...") for _ in range(2)] == [False, False]
-    assert [is_cached(recipe) for _ in range(2)] == [False, True]
-
-    user.write("a_test.go", GO_SPOOLS)
-    for _ in range(2):
-        assert "spool" in shell(user, recipe, code=1).err
-    without_clean = recipe.split("||")[0]
-    shell(user, without_clean, code=65)
-    assert is_cached(without_clean)
-
-
-@pytest.mark.extended
 def test_go_with_cached_results(user):
     write_files(
         user,
@@ -186,7 +166,7 @@ def test_go_with_cached_results(user):
             "b/util/b_test.go": GO_TEST.format("os/exec", 'exec.Command("sleep", "60").Start()'),
         },
     )
-    shell(user, "nsrun go test ./...", code=65, env={"NSRUN_SETTLE_MS": 20})
+    shell(user, "nsrun --no-presets go test ./...", code=65, env={"NSRUN_SETTLE_MS": 20})
     assert_gates(user, *blocks("Go"), "(in a/util)", "(in b/util)")
 
 
