@@ -327,15 +327,15 @@ def suites(box):
 def test_the_template_service(box, suites):
     label = f"{box.suite}-a"
     limit = "cat /sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)/../pids.max >limit"
-    command = f"COMMAND={WHERE} >where; echo $NSRUN_SUITE >suite; {limit}"
-    suites.configure(label, "NSRUN_PIDS=50", command)
+    suites.configure(label, "NSRUN_PIDS=50")
+    script = suites.write(f"{label}.sh", f"{WHERE} >where; echo $NSRUN_SUITE >suite; {limit}")
     assert suites.start(label) == 0
     assert f"/nsrun.slice/nsrun@{label}.service/nsrun-" in box.line("where")
     assert (box.line("suite"), box.line("limit")) == (label, "max")
 
-    suites.configure(label, "COMMAND=touch $TMPDIR/leak")
+    script.write_text("touch $TMPDIR/leak")
     assert suites.start(label) == 65
-    suites.configure(label)
+    script.unlink()
     assert suites.start(label) == 64
     suites.write(f"{label}.sh", "")
     assert suites.start(label) == 64
@@ -344,14 +344,32 @@ def test_the_template_service(box, suites):
 def test_the_template_service_runs_a_script_exactly_as_written(box, suites):
     check = r"echo 1x2 | grep -q 1\\.2"
     suites.configure("x", f"COMMAND={check}")
-    assert suites.start("x") == 0, "systemd is expected to drop a backslash"
-    suites.configure("x", f"COMMAND='{check}'")
-    assert suites.start("x") == 1
+    assert suites.start("x") == 64
     suites.configure("x")
     suites.write("x.sh", check)
     assert suites.start("x") == 1
     suites.write("x.sh", "#!/bin/bash\nexit ${BASH_VERSION:+7}").chmod(0o755)
     assert suites.start("x") == 7
+
+
+def test_the_template_service_fails_by_a_signal_but_not_by_a_stop(box, suites):
+    unit = f"nsrun@{box.suite}.service"
+    suites.configure(box.suite)
+    suites.write(f"{box.suite}.sh", "echo >up; exec sleep 300")
+
+    def state_after(*request):
+        assert box.systemctl("start", "--no-block", unit).code == 0
+        box.line("up")
+        (box.work / "up").unlink()
+        assert box.systemctl(*request, unit).code == 0
+        return until(
+            lambda: {properties(box, unit, "ActiveState")["ActiveState"]} & {"inactive", "failed"},
+            "the unit to end",
+        )
+
+    assert state_after("stop") == {"inactive"}
+    assert state_after("kill", "--kill-who=main") == {"failed"}
+    assert box.systemctl("reset-failed", unit).code == 0
 
 
 def test_the_template_service_takes_escaped_labels(box, suites):
@@ -362,11 +380,10 @@ def test_the_template_service_takes_escaped_labels(box, suites):
     assert box.line("suite") == label
 
     for name in "a/b", "a-b":
-        suites.configure(name, "COMMAND=true")
+        suites.write(f"{name}.sh", "true")
     assert suites.start("a-b") == 64
 
     box.write("outside.sh", f"touch {box.work}/ran")
-    box.write("outside.env", f"COMMAND=touch {box.work}/ran")
     outside = os.path.relpath(box.work / "outside", suites.directory)
     assert suites.start("a-..-" + outside.replace("/", "-")) == 64
     assert not (box.work / "ran").exists()
