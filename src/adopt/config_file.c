@@ -3,8 +3,11 @@
 #include "src/adopt/config_file.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -14,6 +17,8 @@
 /* The lock makes a fixed name safe, and lets the next call remove what a killed one left. */
 #define TEMPORARY_NAME ".nsrun-allow.tmp"
 
+#define ACCESS_LIST "system.posix_acl_access"
+
 static int lock_directory(const char *path, Error *error) {
     AUTO_FREE char *parent = path_parent(path);
     AUTO_CLOSE int dir = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -21,6 +26,20 @@ static int lock_directory(const char *path, Error *error) {
         return FAIL(error, errno,
                     "cannot lock the directory %s: %m; name another file with --config", parent);
     return take_fd(&dir);
+}
+
+static bool means_no_access_list(int code) {
+    return code == ENODATA || code == EOPNOTSUPP;
+}
+
+static int read_access_list(int fd, Text *list) {
+    AUTO_FREE char *value = must_have(malloc(XATTR_SIZE_MAX));
+
+    ssize_t size = fgetxattr(fd, ACCESS_LIST, value, XATTR_SIZE_MAX);
+    if (size < 0)
+        return means_no_access_list(errno) ? 0 : negative_errno();
+    text_add_bytes(list, value, (size_t)size);
+    return 0;
 }
 
 static int read_old(ConfigFile *file, bool named, Text *content, Error *error) {
@@ -34,7 +53,7 @@ static int read_old(ConfigFile *file, bool named, Text *content, Error *error) {
     if (fd < 0 && errno == ELOOP)
         return FAIL(error, errno, "%s is a symbolic link; name the file itself with --config",
                     path);
-    if (fd < 0 || fstat(fd, &file->status) < 0)
+    if (fd < 0 || fstat(fd, &file->status) < 0 || read_access_list(fd, &file->access_list) < 0)
         return FAIL(error, errno, "cannot edit %s: %m; mend it, or name another with --config",
                     path);
     if (!S_ISREG(file->status.st_mode))
@@ -59,12 +78,21 @@ static int inherit_access(int fd, const struct stat *old) {
     return fchmod(fd, old->st_mode & ACCESSPERMS) < 0 ? negative_errno() : 0;
 }
 
+/* The new file may have got a list from its directory, which the old one did not have. */
+static int inherit_access_list(int fd, const Text *old) {
+    if (old->length > 0)
+        return fsetxattr(fd, ACCESS_LIST, old->data, old->length, 0) < 0 ? negative_errno() : 0;
+    return fremovexattr(fd, ACCESS_LIST) == 0 || means_no_access_list(errno) ? 0 : negative_errno();
+}
+
 static int write_temporary(const ConfigFile *file, const Text *content) {
     unlinkat(file->dir, TEMPORARY_NAME, 0);
     AUTO_CLOSE int fd = openat(file->dir, TEMPORARY_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                                file->exists ? 0600 : 0666);
     int r = fd < 0 ? negative_errno() : fd_write_all(fd, content->data, content->length);
 
+    if (r == 0 && file->exists)
+        r = inherit_access_list(fd, &file->access_list);
     if (r == 0 && file->exists)
         r = inherit_access(fd, &file->status);
     /* Without this, a power cut could leave the new name on an empty file. */
@@ -88,4 +116,5 @@ int config_file_replace(const ConfigFile *file, const Text *content, Error *erro
 void config_file_close(ConfigFile *file) {
     release_fd(&file->dir);
     release_memory(&file->path);
+    text_free(&file->access_list);
 }

@@ -11,6 +11,7 @@ typedef struct {
     int dir; /* locked */
     bool exists;
     struct stat status;
+    Text access_list; /* as the kernel encodes it; empty if there is none */
 } ConfigFile;
 
 /* Locks the file `named`, or for NULL the repository's, and reads it. It need not exist. `file`
