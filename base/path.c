@@ -98,14 +98,15 @@ int path_make_directories(const char *path, mode_t mode) {
     return 0;
 }
 
-static int check_executable(const char *path) {
+static int check_executable(const char *path, bool is_searching) {
     struct stat status;
 
-    if (stat(path, &status) == 0 && access(path, X_OK) == 0)
+    bool exists = stat(path, &status) == 0;
+    if (exists && access(path, X_OK) == 0)
         return S_ISREG(status.st_mode) ? 0 : -EACCES;
-    /* A broken entry of the search path holds no command. */
-    if (errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG || errno == ESTALE ||
-        errno == ENODEV || errno == ETIMEDOUT)
+    /* An entry of the search path that is broken, or closed to the caller, holds no command. */
+    if ((errno == EACCES && !exists && is_searching) || errno == ENOTDIR || errno == ELOOP ||
+        errno == ENAMETOOLONG || errno == ESTALE || errno == ENODEV || errno == ETIMEDOUT)
         return -ENOENT;
     return negative_errno();
 }
@@ -120,7 +121,7 @@ char *path_find_command(const char *command, const char *search) {
     for (const char *at = search; command[0]; at++) {
         int length = (int)strcspn(at, ":");
         char *candidate = string_format("%.*s%s%s", length, at, length ? "/" : "", command);
-        int r = check_executable(candidate);
+        int r = check_executable(candidate, !strchr(command, '/'));
         if (r == 0)
             return candidate;
         free(candidate);

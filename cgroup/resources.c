@@ -1,5 +1,6 @@
 #include "cgroup/resources.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/sysinfo.h>
@@ -82,6 +83,32 @@ static int set_limit(int dir, const char *file, uint64_t value, Error *error) {
                     "systemd manager or alone in a unit, with Delegate=%.*s",
                     length, file, length, file);
     return r < 0 ? FAIL(error, r, "cannot set %s to %s: %m; choose another limit", file, text) : 0;
+}
+
+/* A line of /proc/cgroups has a controller's name, the number of the v1 hierarchy that holds it or
+ * else 0, a count of cgroups, and whether it is enabled. Returns all but the name, or NULL. */
+static const char *find_in_kernels_table(char *table, const char *name) {
+    for (char *line; (line = strsep(&table, "\n"));)
+        if (string_equal(strsep(&line, "\t"), name))
+            return line;
+    return NULL;
+}
+
+bool machine_lacks_controller(const char *name, Error *why) {
+    AUTO_CLOSE int top = dir_open_at(AT_FDCWD, "/sys/fs/cgroup");
+    AUTO_TEXT Text table = {0};
+
+    (void)file_read_at(AT_FDCWD, "/proc/cgroups", 4096, &table);
+    const char *facts = find_in_kernels_table(table.data, name);
+    if (facts && string_ends_with(facts, "\t0"))
+        error_set(why, "this host's kernel has it switched off; boot with cgroup_enable=%s", name);
+    else if (facts && !string_after(facts, "0\t"))
+        error_set(why, "this host gives it to cgroup v1; boot with cgroup v2 alone");
+    else if (top >= 0 && cgroup_has_controller(top, name) == 0)
+        error_set(why, "/sys/fs/cgroup does not offer it; have it delegated to this container");
+    else
+        return false;
+    return true;
 }
 
 bool machine_may_swap(void) {

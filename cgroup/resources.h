@@ -50,6 +50,10 @@ int cgroup_controllers_enabled(int dir);
 /* For the children of a cgroup that has no process of its own. */
 int cgroup_switch_controllers(int dir, unsigned controllers, bool on);
 
+/* Whether no cgroup v2 on this machine can have that controller. If so, `why` gives the cause and
+ * its remedy. */
+bool machine_lacks_controller(const char *name, Error *why);
+
 /* In doubt the answer is yes. */
 bool machine_may_swap(void);
 

@@ -100,7 +100,8 @@ like when its own variable is unset, for those who move from the shell script
 lisa-scratch-run.sh.
 
 An option without a value is a switch. It also takes yes, true, on or 1, and no,
-false, off or 0. On a flag, the words need a =, as in *--isolate=no*.
+false, off or 0. On a flag, the words need a =, as in *--isolate=no*. These words,
+and choices such as enforce, are read in any letter case.
 
 A _DUR_ is 90, 90s, 500ms, 1.5m, 2m30s, 2 hours or 1d. The _N_ of an option that ends
 in *-ms* is milliseconds, or a _DUR_ with a unit. A _SIZE_ is 512M, 512m, 2GiB or
@@ -130,9 +131,12 @@ in *-ms* is milliseconds, or a _DUR_ with a unit. A _SIZE_ is 512M, 512m, 2GiB o
 *--scratch* auto|tmpfs|dir
 	*tmpfs* needs a mount namespace and, for anyone but root, a user namespace.
 	*dir* is a plain directory, with the mount options of the base. *auto* takes
-	*tmpfs*, unless the host denies it or a user namespace would do harm: where
-	the caller has capabilities, or the working directory belongs to one of its
-	supplementary groups. See *WHAT A SUITE CAN TELL*.
+	*tmpfs*, unless the host denies it or a user namespace would do harm. That is
+	so if the caller has capabilities, if the command is a setuid program such as
+	sudo, and for Nx. It is also so if the checkout is shared through one of the
+	caller's supplementary groups, or through an access list that names others:
+	nsrun looks at the working directory, the repository's root, and up to 256
+	entries of each. See *WHAT A SUITE CAN TELL*.
 
 	A user namespace maps the caller to itself. Where the caller has subordinate
 	ids (*subuid*(5)) and *newuidmap*(1) works, those stand in for the other ids.
@@ -144,7 +148,7 @@ in *-ms* is milliseconds, or a _DUR_ with a unit. A _SIZE_ is 512M, 512m, 2GiB o
 	The time from TERM to KILL. Default: 5000.
 
 *--arm-timeout-ms* _N_ (L)
-	How long arming may take. Default: 15000.
+	How long arming may take, with the lookup of *--user*. Default: 15000.
 
 *--gate-timeout-ms* _N_ (L)
 	How long the process that becomes the payload waits to be released by the
@@ -154,11 +158,15 @@ in *-ms* is milliseconds, or a _DUR_ with a unit. A _SIZE_ is 512M, 512m, 2GiB o
 	*no* gives the payload /dev/null.
 
 *--user* _NAME_[:_GROUP_]
-	For root, as in *sudo nsrun --user ci pytest*: set up the run with root's
+	For root: set up the run with root's
 	rights and no user namespace, and run the payload as that user. Each part is
 	a name or a number. The payload has that user's groups, *HOME*, *USER* and
 	*LOGNAME*, and no capabilities; sudo and setuid programs work in it. Anyone
 	else who names another user gets a refusal.
+
+	sudo resets *PATH* and drops nsrun's variables, so start it as
+	*sudo -E env "PATH=$PATH" nsrun --user "$USER" pytest*. Even then sudo removes
+	a few, such as *PYTHONPATH* and *LD_LIBRARY_PATH*; add those beside *PATH*.
 
 	Outputs are opened with that user's rights, and belong to that user. git,
 	Xvfb and *--on-timeout* run as that user. The base must be one that the user
@@ -364,7 +372,9 @@ It contains accidents. It is no boundary against hostile code.
 		if all of nsrun is killed at once.
 
 	*net*
-		A network with the loopback interface alone.
+		A network with the loopback interface alone. The host's own name resolves
+		and can be reached in it, and the host's rules for ICMP sockets and low
+		ports apply.
 
 	*home*
 		*HOME* and the XDG directories beneath it. This needs no namespace, and so
@@ -565,7 +575,7 @@ what an option is meant to do.
 
 A caller without CAP_SYS_ADMIN needs a _user namespace_ for a tmpfs, for a private
 area other than *home*, and for *--never-write*; for the last two even with
-*--scratch dir*. *sudo nsrun --user* gives all of those without one. If a suite
+*--scratch dir*. Root needs none, also with *--user*. If a suite
 fails in a user namespace that *auto* chose, nsrun says so.
 
 [[ *cause*
@@ -578,7 +588,7 @@ fails in a user namespace that *auto* chose, nsrun says so.
 :  Other users' files seem to be nobody's. ssh rejects /etc/ssh, and Perl's File::Temp may reject /tmp.
 :  the same
 | 
-:  chgrp to a supplementary group fails, and sed -i or cp -p drops it.
+:  Where *auto* did not look, sed -i and cp -p drop a supplementary group or an access list. chgrp and setfacl cannot name other ids.
 :  the same
 | 
 :  /proc/_PID_/cwd, exe and environ of processes outside are denied.
@@ -647,7 +657,7 @@ fails in a user namespace that *auto* chose, nsrun says so.
 :  With *pid*, parallel JVMs have one pid and collide in /tmp.
 :  *--isolate*
 | 
-:  With *net*, /sys still lists the host's interfaces, and the loopback has a second address.
+:  With *net*, /sys still lists the host's interfaces, and the loopback has more addresses.
 :  none
 |  *--until*
 :  stdout and stderr are pipes, so there is no colour.
@@ -710,10 +720,8 @@ These units are installed for the system and the user manager:
 	_LABEL_.env beside the script may set any *NSRUN\_* variable, and *DIRECTORY*,
 	the working directory, which defaults to the home of the unit's user.
 
-	That file may also set *COMMAND*, which /bin/sh then runs in place of the
-	script. systemd reads it first, as *EnvironmentFile* in *systemd.exec*(5)
-	says, and takes away backslashes and the quotes of a first word. So use the
-	script for any command that has either.
+	A file that sets *COMMAND* is refused with status 64. A unit that is stopped
+	has not failed, but one whose run is ended by any other signal has.
 
 *nsrun.slice*
 	Holds those services, and runs with *--slice nsrun.slice*.

@@ -24,7 +24,7 @@
 
 #define UNCHANGED (-1L)
 
-int account_find(const char *spec, Account *account, Error *error) {
+int account_find(const char *spec, Usec deadline, Account *account, Error *error) {
     AUTO_FREE char *user = string_copy(spec);
     char *group = user;
     strsep(&group, ":");
@@ -33,11 +33,11 @@ int account_find(const char *spec, Account *account, Error *error) {
     if (!*user || (group && !*group))
         return FAIL(error, EINVAL, "'%s' names no %s; use NAME, UID, NAME:GROUP or UID:GID", spec,
                     *user ? "group" : "user");
-    int r = userdb_find_user(user, account, error);
+    int r = userdb_find_user(user, deadline, account, error);
     if (r == 0 && group)
-        r = userdb_find_group(group, &account->gid, error);
+        r = userdb_find_group(group, deadline, &account->gid, error);
     if (r == 0)
-        r = userdb_list_groups(account, error);
+        r = userdb_list_groups(account, deadline, error);
     if (r < 0)
         account_free(account);
     return r;

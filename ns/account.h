@@ -8,7 +8,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "base/error.h"
+
+/* How to start nsrun as root with the caller's PATH and settings, both of which sudo would drop. */
+#define SUDO_NSRUN "sudo -E env \"PATH=$PATH\" nsrun"
 
 typedef struct {
     uid_t uid;
@@ -20,8 +24,9 @@ typedef struct {
 } Account;
 
 /* NAME or UID, with an optional :GROUP or :GID that replaces the primary group. A number that no
- * database knows has the group of the same number, and / as its home. */
-int account_find(const char *spec, Account *account, Error *error);
+ * database knows has the group of the same number, and / as its home. A database that has not
+ * answered by the `deadline` is given up. */
+int account_find(const char *spec, Usec deadline, Account *account, Error *error);
 void account_free(Account *account);
 
 /* Sets HOME, USER and LOGNAME in this process. */

@@ -103,3 +103,18 @@ int mount_bind(int source, const char *target, Error *error) {
         return FAIL(error, r, "cannot make room for %s in a private area: %m", target);
     return mounts_attach(fd_path(source).path, target, NULL, "rbind", error);
 }
+
+int mount_text(const Text *content, const char *target, const char *spare_dir, Error *error) {
+    AUTO_CLOSE int dir = mount_tmpfs(spare_dir, (Tmpfs){.mode = 0700}, error);
+    if (dir < 0)
+        return dir;
+
+    AUTO_FREE char *source = path_join(fd_path(dir).path, "text");
+    int r = file_create_at(dir, "text", 0644, content);
+    if (r < 0)
+        return FAIL(error, r, "cannot write the run's own %s: %m", target);
+    r = mounts_attach(source, target, NULL, "bind", error);
+    if (r == 0 && umount2(spare_dir, MNT_DETACH) < 0)
+        return FAIL(error, errno, "cannot unmount %s: %m", spare_dir);
+    return r;
+}

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/text.h"
 #include "ns/account.h"
 
 typedef struct {
@@ -25,3 +26,7 @@ int mount_proc(Error *error);
 
 /* Shows the open file or directory `source` at `target`, which is created. */
 int mount_bind(int source, const char *target, Error *error);
+
+/* Shows a file with that content in place of the file `target`. `spare_dir` is borrowed for a
+ * moment. */
+int mount_text(const Text *content, const char *target, const char *spare_dir, Error *error);

@@ -1,34 +1,14 @@
 #include "ns/network.h"
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
 /* The same in every namespace. */
 #define LOOPBACK_INDEX 1
-
-bool network_is_ipv4_only(void) {
-    struct ifaddrs *list;
-    bool ipv4 = false, ipv6 = false;
-
-    /* glibc too assumes both families when it cannot tell. */
-    if (getifaddrs(&list) < 0)
-        return false;
-    for (const struct ifaddrs *at = list; at; at = at->ifa_next) {
-        const void *address = at->ifa_addr;
-        const struct sockaddr_in *four = address;
-        const struct sockaddr_in6 *six = address;
-        if (address && at->ifa_addr->sa_family == AF_INET)
-            ipv4 |= four->sin_addr.s_addr != htonl(INADDR_LOOPBACK);
-        if (address && at->ifa_addr->sa_family == AF_INET6)
-            ipv6 |= !IN6_IS_ADDR_LOOPBACK(&six->sin6_addr);
-    }
-    freeifaddrs(list);
-    return ipv4 && !ipv6;
-}
 
 /* By netlink: the ioctl needs an alias such as lo:0, which programs list as a second interface. */
 static int add_address(unsigned char family, const char *text, unsigned char prefix_length) {
@@ -62,18 +42,24 @@ static int add_address(unsigned char family, const char *text, unsigned char pre
     return reply.header.nlmsg_type == NLMSG_ERROR ? reply.result.error : -EPROTO;
 }
 
-int network_set_up_loopback(bool ipv4_only, Error *error) {
+/* It may have the address already, or the kernel may have IPv6 switched off. */
+static int add_address_if_possible(const char *text, unsigned char ipv6_prefix_length) {
+    int r = strchr(text, ':') ? add_address(AF_INET6, text, ipv6_prefix_length)
+                              : add_address(AF_INET, text, 32);
+    return r == -EEXIST || r == -EOPNOTSUPP || r == -EAFNOSUPPORT || r == -EACCES ? 0 : r;
+}
+
+int network_set_up_loopback(const HostNetwork *host, Error *error) {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
     AUTO_CLOSE int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (control < 0 || ioctl(control, SIOCSIFFLAGS, &request) < 0)
         return FAIL(error, errno, "cannot bring up the loopback interface: %m");
 
     int r = add_address(AF_INET, "127.0.0.2", 8);
-    if (r == 0 && !ipv4_only) {
-        r = add_address(AF_INET6, "fe80::1", 64);
-        /* The kernel has no IPv6, or has it switched off. */
-        if (r == -EOPNOTSUPP || r == -EAFNOSUPPORT || r == -EACCES)
-            r = 0;
-    }
+    if (r == 0 && !host->ipv4_only)
+        r = add_address_if_possible("fe80::1", 64);
+    for (size_t i = 0; r == 0 && i < host->addresses.count; i++)
+        if (!string_after(host->addresses.items[i], "127."))
+            r = add_address_if_possible(host->addresses.items[i], 128);
     return r < 0 ? FAIL(error, r, "cannot give the loopback interface an address: %m") : 0;
 }

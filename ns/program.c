@@ -49,25 +49,42 @@ int program_wait(pid_t pid) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-static int capture(const char *const *arguments, Text *output) {
+static int read_until(int fd, Usec deadline, Text *output) {
+    char block[4096];
+
+    while (output->length <= OUTPUT_MAX) {
+        int r = wait_readable(fd, deadline);
+        if (r <= 0)
+            return r < 0 ? r : -ETIMEDOUT;
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));
+        if (got <= 0)
+            return got < 0 ? negative_errno() : 0;
+        text_add_bytes(output, block, (size_t)got);
+    }
+    return -EFBIG;
+}
+
+static int capture(const char *const *arguments, Usec deadline, Text *output) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return negative_errno();
 
     pid_t pid = program_start(arguments, ends[1]);
     close(ends[1]);
-    int r = pid < 0 ? pid : fd_read_all(ends[0], OUTPUT_MAX, output);
+    int r = pid < 0 ? pid : read_until(ends[0], deadline, output);
     close(ends[0]);
+    if (r < 0 && pid > 0)
+        kill(pid, SIGKILL);
     int status = pid < 0 ? pid : program_wait(pid);
     return r < 0 ? r : status;
 }
 
 /* If nsrun's caller left SIGCHLD ignored, the kernel would discard the status. */
-int program_capture(const char *const *arguments, Text *output) {
+int program_capture(const char *const *arguments, Usec deadline, Text *output) {
     struct sigaction before;
     if (sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &before) < 0)
         return negative_errno();
-    int status = capture(arguments, output);
+    int status = capture(arguments, deadline, output);
     (void)sigaction(SIGCHLD, &before, NULL);
     return status;
 }

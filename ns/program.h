@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 /* Its path in the system's directories, allocated, or NULL. PATH is not searched: it may lead into
@@ -16,5 +17,6 @@ pid_t program_start(const char *const *arguments, int output);
 /* Returns its exit status, 128 and the signal that ended it, or -errno. */
 int program_wait(pid_t pid);
 
-/* Runs it to its end, adds what it prints to `output`, and returns as program_wait does. */
-int program_capture(const char *const *arguments, Text *output);
+/* Runs it to its end, adds what it prints to `output`, and returns as program_wait does. If
+ * it has not finished by the `deadline`, it is killed and the result is -ETIMEDOUT. */
+int program_capture(const char *const *arguments, Usec deadline, Text *output);

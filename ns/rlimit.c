@@ -30,7 +30,7 @@ static const struct {
 static bool parse_value(const char *text, Measure measure, rlim_t *value) {
     uint64_t number = RLIM_INFINITY;
     Usec duration = 0;
-    bool valid = string_equal(text, "unlimited") || string_equal(text, "infinity");
+    bool valid = strcasecmp(text, "unlimited") == 0 || strcasecmp(text, "infinity") == 0;
 
     if (!valid && measure == IN_SECONDS) {
         valid = parse_duration(text, &duration);

@@ -2,8 +2,12 @@
 
 #include <cap-ng.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 #include "base/library.h"
+#include "base/path.h"
 #include "ns/capability.h"
 
 #define FUNCTIONS(F) F(capng_setpid) F(capng_clear) F(capng_apply)
@@ -23,6 +27,16 @@ bool user_namespace_is_needed(void) {
 bool user_namespace_would_cost_capabilities(void) {
     Capabilities sets;
     return lacks_sys_admin(&sets) && sets.effective;
+}
+
+bool user_namespace_disarms(const char *command, const char *search) {
+    AUTO_FREE char *path = path_find_command(command, search);
+    struct stat status;
+
+    return path && stat(path, &status) == 0 &&
+           ((status.st_mode & S_ISUID && status.st_uid != geteuid()) ||
+            (status.st_mode & S_ISGID && status.st_gid != getegid()) ||
+            getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
 /* libcap-ng would skip this step in silence if a call on the way to it failed. */

@@ -16,3 +16,7 @@ int user_drop_capabilities(Error *error);
 
 /* Whether this process has capabilities, but not the one that would spare it a user namespace. */
 bool user_namespace_would_cost_capabilities(void);
+
+/* Whether the command, as execvp would find it with `search` as its PATH, is a program such as sudo
+ * that starts with rights of its own. In a user namespace it gets none. */
+bool user_namespace_disarms(const char *command, const char *search);

@@ -51,12 +51,18 @@ static bool next_entry(char **lines, Entry *entry) {
 }
 
 /* Returns 1 with getent's answer, which is empty for an unknown key, or 0 if it cannot be asked. */
-static int ask_getent(const char *database, const char *key, Text *answer, Error *error) {
+static int ask_getent(const char *database, const char *key, Usec deadline, Text *answer,
+                      Error *error) {
     AUTO_FREE char *getent = program_find("getent");
     if (!getent)
         return 0;
 
-    int status = program_capture((const char *[]){getent, database, key, NULL}, answer);
+    int status = program_capture((const char *[]){getent, database, key, NULL}, deadline, answer);
+    if (status == -ETIMEDOUT)
+        return FAIL(error, status,
+                    "`getent %s %s` did not answer in time; check the services in "
+                    "/etc/nsswitch.conf, or raise --arm-timeout-ms",
+                    database, key);
     if (status < 0)
         return FAIL(error, status, "cannot run %s: %m; try again", getent);
     if (status != 0 && status != GETENT_NO_SUCH_KEY && status != GETENT_NO_SUCH_DATABASE)
@@ -75,15 +81,15 @@ static int read_file(const char *database, Text *lines, Error *error) {
 }
 
 /* Returns whether there is such an entry, which then points into `lines`. */
-static int find_entry(const char *database, const char *key, Text *lines, Entry *entry,
-                      Error *error) {
+static int find_entry(const char *database, const char *key, Usec deadline, Text *lines,
+                      Entry *entry, Error *error) {
     uint32_t id = 0;
     bool by_id = parse_id(key, &id);
 
     /* getent would take it for an option, or wrap it around to some other id. */
     if (!by_id && (strchr("-+ \t", *key) || !key[strspn(key, "0123456789")]))
         return 0;
-    int r = ask_getent(database, key, lines, error);
+    int r = ask_getent(database, key, deadline, lines, error);
     bool answered = r > 0;
     if (r == 0)
         r = read_file(database, lines, error);
@@ -96,10 +102,10 @@ static int find_entry(const char *database, const char *key, Text *lines, Entry 
     return 0;
 }
 
-int userdb_find_user(const char *user, Account *account, Error *error) {
+int userdb_find_user(const char *user, Usec deadline, Account *account, Error *error) {
     AUTO_TEXT Text lines = {0};
     Entry entry;
-    int found = find_entry("passwd", user, &lines, &entry, error);
+    int found = find_entry("passwd", user, deadline, &lines, &entry, error);
 
     if (found < 0)
         return found;
@@ -129,13 +135,13 @@ char *userdb_local_name(uid_t uid) {
     return NULL;
 }
 
-int userdb_find_group(const char *group, gid_t *gid, Error *error) {
+int userdb_find_group(const char *group, Usec deadline, gid_t *gid, Error *error) {
     AUTO_TEXT Text lines = {0};
     Entry entry;
 
     if (parse_id(group, gid))
         return 0;
-    int found = find_entry("group", group, &lines, &entry, error);
+    int found = find_entry("group", group, deadline, &lines, &entry, error);
     if (found == 0)
         return FAIL(error, ENOENT, "there is no group '%s'; name one that `getent group` lists",
                     group);
@@ -171,11 +177,11 @@ static void add_groups_from_file(Account *account, char *lines) {
                 add_group(account, entry.id);
 }
 
-int userdb_list_groups(Account *account, Error *error) {
+int userdb_list_groups(Account *account, Usec deadline, Error *error) {
     AUTO_TEXT Text lines = {0};
 
     add_group(account, account->gid);
-    int r = ask_getent("initgroups", account->name, &lines, error);
+    int r = ask_getent("initgroups", account->name, deadline, &lines, error);
     if (r > 0)
         add_groups_from_getent(account, lines.data);
     else if (r == 0 && (r = read_file("group", &lines, error)) == 0)

@@ -7,12 +7,12 @@
 #include "ns/account.h"
 
 /* Fills all but the supplementary groups. `user` is a name or a number. */
-int userdb_find_user(const char *user, Account *account, Error *error);
+int userdb_find_user(const char *user, Usec deadline, Account *account, Error *error);
 
 /* From /etc/passwd alone, which is quick. Allocated, or NULL. */
 char *userdb_local_name(uid_t uid);
 
-int userdb_find_group(const char *group, gid_t *gid, Error *error);
+int userdb_find_group(const char *group, Usec deadline, gid_t *gid, Error *error);
 
 /* Fills the supplementary groups of an account that has its name and its primary group. */
-int userdb_list_groups(Account *account, Error *error);
+int userdb_list_groups(Account *account, Usec deadline, Error *error);

@@ -1,14 +1,10 @@
 #include "src/authority/fallback.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "ns/apparmor.h"
+#include "ns/unmapped.h"
 #include "ns/user.h"
 #include "src/containment/containment.h"
-
-/* What the kernel shows for a group that the namespace does not map. */
-#define OVERFLOW_GID 65534
+#include "src/run/environment.h"
 
 typedef struct {
     Attempt *attempt;
@@ -53,41 +49,45 @@ static const char *tmpfs_option(const Options *options) {
     return options->tmp_inodes ? "--tmp-inodes" : NULL;
 }
 
-/* The group of the working directory, if the caller is in it only as a supplementary one. Inside
- * another user namespace, all groups that are not mapped look alike and tell nothing. */
-static bool works_in_supplementary_group(gid_t *group) {
-    struct stat status;
+static bool checkout_uses_unmapped_ids(const Plan *plan, Error *why) {
+    const char *directory = plan->directory ? plan->directory : ".";
 
-    if (stat(".", &status) < 0 || status.st_gid == getegid() || status.st_gid == OVERFLOW_GID)
-        return false;
-    *group = status.st_gid;
-    return group_member(status.st_gid);
+    return unmapped_ids_are_used(directory, why) ||
+           (plan->repository && !string_equal(plan->repository, directory) &&
+            unmapped_ids_are_used(plan->repository, why));
 }
 
 /* A tmpfs that nobody asked for is not worth a user namespace that does harm. Root in a container
- * lacks CAP_SYS_ADMIN, but its suite may well chown or switch users. And no namespace can map a
- * supplementary group, so `sed -i` and `cp -p` would drop it from the checkout's files. */
-static bool user_namespace_would_harm(Error *why) {
-    gid_t group;
+ * lacks CAP_SYS_ADMIN, but its suite may well chown or switch users. */
+static bool user_namespace_would_harm(const Plan *plan, Error *why) {
+    const char *command = plan->options->payload[0];
+    const Toolchain *toolchain = toolchains_harmed_by_user_namespace(&plan->toolchains);
 
-    if (user_namespace_would_cost_capabilities())
+    if (user_namespace_would_cost_capabilities()) {
         error_set(why, "a user namespace would take the caller's capabilities from the payload; "
                        "accept that with --scratch tmpfs, or add CAP_SYS_ADMIN");
-    else if (user_namespace_is_needed() && works_in_supplementary_group(&group))
-        error_set(why,
-                  "the working directory belongs to the supplementary group %u, which files lose "
-                  "when they are rewritten in a user namespace; accept that with --scratch tmpfs, "
-                  "or use `sudo nsrun --user`",
-                  group);
+        return true;
+    }
+    if (!user_namespace_is_needed())
+        return false;
+    if (checkout_uses_unmapped_ids(plan, why))
+        error_set(why, "%s, which files lose when they are rewritten in a user namespace",
+                  why->text);
+    else if (toolchain)
+        error_set(why, "in a user namespace %s %s", toolchain->name,
+                  toolchain->harm_of_user_namespace);
+    else if (user_namespace_disarms(command, environment_get(plan->options, "PATH")))
+        error_set(why, "%s would not gain its rights in a user namespace", command);
     else
         return false;
+    error_advise(why, "for a tmpfs without one, use " SUDO_NSRUN " --user \"$USER\"");
     return true;
 }
 
 static LaunchFailure try_optional_tmpfs(Search *search, Error *error) {
     const LaunchSpec *spec = &search->attempt->spec;
 
-    if (!spec->plan->account && user_namespace_would_harm(error))
+    if (!spec->plan->account && user_namespace_would_harm(spec->plan, error))
         return LAUNCH_NO_NAMESPACE;
     LaunchFailure failure = try_scratch(search, SCRATCH_TMPFS, error);
     search->outcome->user_namespace_optional = failure == LAUNCH_OK && spec->spawn.user_namespace;
@@ -134,6 +134,27 @@ static LaunchFailure try_containment(Search *search, Containment kind, Error *er
     return failure;
 }
 
+/* No other containment could help then, so the list of their reasons would only hide this one. */
+static bool explain_missing_controller(const Plan *plan, Error *error) {
+    const struct {
+        const char *option, *controller;
+        bool wanted;
+    } limits[] = {{"--memory", "memory", plan->options->memory > 0},
+                  {"--pids", "pids", plan->options->pids > 0},
+                  {"--cpus", "cpu", plan->options->millicpus > 0}};
+    Error why;
+
+    if (plan->options->containment == CONTAINMENT_SUBREAPER)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (limits[i].wanted && machine_lacks_controller(limits[i].controller, &why)) {
+            error_set(error, "%s needs the %s controller of cgroup v2, and %s, or drop %s",
+                      limits[i].option, limits[i].controller, why.text, limits[i].option);
+            return true;
+        }
+    return false;
+}
+
 int fall_back_until_ready(Attempt *attempt, Outcome *outcome, Error *error) {
     const Plan *plan = attempt->spec.plan;
     int r = root_lay_out(&attempt->resources->root, plan->account, plan->runtime_dir, plan->home,
@@ -152,7 +173,7 @@ int fall_back_until_ready(Attempt *attempt, Outcome *outcome, Error *error) {
     for (size_t i = 0; i < count && failure == LAUNCH_NO_CONTAINMENT; i++)
         failure = try_containment(&search, search.containments.candidates[i], error);
     containment_search_end(&search.containments);
-    if (failure == LAUNCH_NO_CONTAINMENT && count > 1)
+    if (failure == LAUNCH_NO_CONTAINMENT && !explain_missing_controller(plan, error) && count > 1)
         error_set(error, "no containment can give what was asked:%s", text_string(&search.reasons));
     text_free(&search.reasons);
     apparmor_leave_profile();

@@ -112,12 +112,12 @@ static int record_run(const FoundRun *found, int cgroup, ResourceRecord *record,
 }
 
 /* By number, since the name may be gone or be another user's by now. */
-static int find_account(const FoundRun *found, Account *account, Error *error) {
+static int find_account(const FoundRun *found, Usec patience, Account *account, Error *error) {
     const char *uid = found_field(found, "uid"), *gid = found_field(found, "gid");
     if (!uid)
         return 0;
     AUTO_FREE char *spec = string_format("%s:%s", uid, gid ? gid : "");
-    return account_find(spec, account, error);
+    return account_find(spec, deadline_in(patience), account, error);
 }
 
 static void tear_down(Gc *gc, const FoundRun *found, int *cgroup, ResourceRecord *record) {
@@ -150,7 +150,7 @@ static void finish(Gc *gc, const FoundRun *found, int *cgroup) {
     Error error;
 
     if (record_run(found, *cgroup, &record, &error) < 0 ||
-        find_account(found, &account, &error) < 0) {
+        find_account(found, gc->options->arm_timeout, &account, &error) < 0) {
         add_row(gc, found, "doubtful", NULL, error.text);
     } else {
         record.root.account = account.name ? &account : NULL;

@@ -38,8 +38,10 @@ int examination_create(Examination *exam, const Options *options, pid_t doctor, 
     if (!exam->program)
         return FAIL(error, errno, "cannot find nsrun's own file: %m; mount /proc");
     if (options->user && geteuid() != 0)
-        return FAIL(error, EPERM, "only root can examine runs with --user; use sudo");
-    if (options->user && account_find(options->user, &exam->user, error) < 0)
+        return FAIL(error, EPERM,
+                    "only root can examine runs with --user; start it as " SUDO_NSRUN " doctor");
+    if (options->user &&
+        account_find(options->user, deadline_in(options->arm_timeout), &exam->user, error) < 0)
         return -EINVAL;
     exam->base = root_open_base(options->base, &base, error);
     return exam->base < 0 ? exam->base : make_directory(exam, base, error);

@@ -200,6 +200,9 @@ static _Noreturn void execute(Launcher *launcher) {
 
     AUTO_FREE char *found = path_find_command(options->payload[0], getenv("PATH"));
     launcher->result->command_exists = found != NULL;
+    /* execvp also says EACCES for a directory of PATH that it could not search. */
+    if (!found && errno == ENOENT && launcher->result->exec_failure == EACCES)
+        launcher->result->exec_failure = ENOENT;
     _exit(EX_SOFTWARE);
 }
 

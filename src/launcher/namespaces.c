@@ -66,8 +66,9 @@ static int mount_own_areas(const LaunchSpec *spec, Places *places, Error *error)
     AUTO_FREE char *scratch = path_join(root < 0 ? plan->root : fd_path(root).path, ROOT_TMP);
     Tmpfs tmpfs = tmpfs_of(plan->options, plan_scratch_mode(plan, SCRATCH_TMPFS), plan->account);
     Place *end = places->items + places->count;
-    int r = 0;
+    const Text *hosts = &plan->network.hosts;
 
+    int r = hosts->length > 0 ? mount_text(hosts, "/etc/hosts", scratch, error) : 0;
     for (Place *place = places->items; r == 0 && place < end; place++)
         r = open_ipc_place(place, scratch, error);
     for (Place *place = places->items; r >= 0 && place < end; place++)
@@ -178,13 +179,15 @@ static int map_ids(const Spawn *spawn, Error *error) {
 
 int namespaces_set_up(const LaunchSpec *spec, Places *places, Error *error) {
     const Spawn *spawn = &spec->spawn;
-    /* Other mounts make files, which takes ids, or could cover the maps in /proc. The scratch alone
-     * is mounted while newuidmap is still at work. */
-    bool ids_first = spec->plan->namespaces & CLONE_NEWNS;
+    /* Other mounts make files, which takes ids, or could cover the maps in /proc. The network's
+     * settings name a group. The scratch alone is mounted while newuidmap is still at work. */
+    bool ids_first = spec->plan->namespaces & (CLONE_NEWNS | CLONE_NEWNET);
 
     int r = ids_first ? map_ids(spawn, error) : 0;
-    if (r == 0 && spawn->namespaces & CLONE_NEWNET)
-        r = advise(network_set_up_loopback(spec->plan->ipv4_only, error), error);
+    if (r == 0 && spawn->namespaces & CLONE_NEWNET) {
+        host_network_apply_settings(&spec->plan->network, spawn->user_namespace);
+        r = advise(network_set_up_loopback(&spec->plan->network, error), error);
+    }
     if (r == 0 && spawn->namespaces & CLONE_NEWNS) {
         r = advise(mount_stop_propagation(error), error);
         if (r == 0)

@@ -99,7 +99,7 @@ static int read_layers(Layer *layers, const Options *given, Account *user, Error
         if (!layers[i].path || layers[i].secure)
             continue;
         if (name && !user->name)
-            r = account_find(name, user, error);
+            r = account_find(name, deadline_in(given->arm_timeout), user, error);
         if (r == 0)
             r = read_layer(&layers[i], name ? user : NULL, given->suite, error);
     }

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -122,6 +123,8 @@ static bool loosens(const Setting *setting, const Settings *weaker) {
         return false;
     if (parse_switch(setting->value, &on) && parse_switch(before->value, &was_on))
         return was_on == strict && on != strict;
+    if (setting->spec->choices)
+        return strcasecmp(setting->value, before->value) != 0;
     return !string_equal(setting->value, before->value);
 }
 

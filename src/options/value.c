@@ -17,7 +17,7 @@ static void *field_of(Options *options, const OptionSpec *spec) {
 static int find_choice(const OptionSpec *spec, const char *word, unsigned *index, Error *error) {
     AUTO_TEXT Text choices = {0};
     for (unsigned i = 0; spec->choices[i]; i++) {
-        if (string_equal(spec->choices[i], word)) {
+        if (strcasecmp(spec->choices[i], word) == 0) {
             *index = i;
             return 0;
         }

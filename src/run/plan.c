@@ -8,7 +8,6 @@
 
 #include "base/path.h"
 #include "base/random.h"
-#include "ns/network.h"
 #include "ns/readonly.h"
 #include "ns/xsocket.h"
 #include "src/run/allowed.h"
@@ -49,13 +48,14 @@ static void choose_places(Plan *plan, unsigned areas) {
 static void choose_namespaces(Plan *plan, const Options *options) {
     unsigned areas = options->private_areas;
 
+    if (areas & PRIVATE_NET)
+        host_network_read(&plan->network);
     if (areas & (PRIVATE_TMP | PRIVATE_SHM | PRIVATE_IPC | PRIVATE_PID) ||
-        options->never_write.count > 0)
+        options->never_write.count > 0 || plan->network.hosts.length > 0)
         plan->namespaces |= CLONE_NEWNS;
     plan->namespaces |= (areas & PRIVATE_IPC ? CLONE_NEWIPC : 0UL) |
                         (areas & PRIVATE_PID ? CLONE_NEWPID : 0UL) |
                         (areas & PRIVATE_NET ? CLONE_NEWNET : 0UL);
-    plan->ipv4_only = areas & PRIVATE_NET && network_is_ipv4_only();
 }
 
 static int add_if_hidden(Plan *plan, const char *what, const char *path, Error *error) {
@@ -222,7 +222,7 @@ static void list_own_paths(Plan *plan, const char *root) {
 static int find_account(Plan *plan, Error *error) {
     AUTO_FREE Account *account = must_have(calloc(1, sizeof *account));
 
-    int r = account_find(plan->options->user, account, error);
+    int r = account_find(plan->options->user, plan_arm_deadline(plan), account, error);
     if (r < 0)
         return r;
     bool is_caller = account->uid == geteuid() && account->gid == getegid();
@@ -235,7 +235,8 @@ static int find_account(Plan *plan, Error *error) {
     if (is_caller)
         return 0;
     return FAIL(error, EPERM,
-                "only root can run a suite as another user or group (%s); use sudo, or drop --user",
+                "only root can run a suite as another user or group (%s); drop --user, or "
+                "start it as " SUDO_NSRUN,
                 plan->options->user);
 }
 
@@ -255,11 +256,11 @@ static void find_project(Plan *plan) {
 int plan_begin(Plan *plan, const Options *options, Error *error) {
     *plan = (Plan){.options = options, .began = clock_now(), .started = clock_wall(), .base = -1};
     plan->by_root = geteuid() == 0;
-    /* A file system may stall, so this comes while a signal can still end the process. */
+    /* A file system or the user database may stall, so these come while a signal can still end the
+     * process. Without the account, root may not even open the report of a refusal. */
     find_project(plan);
-    caller_capture(&plan->caller);
-    /* Without the account, root may not even open the report of this refusal. */
     int r = options->user && plan->by_root ? find_account(plan, error) : 0;
+    caller_capture(&plan->caller);
     allowed_list_files(plan, &plan->patterns);
     allowed_list_processes(plan, &plan->process_patterns);
     if (random_string(plan->id, sizeof plan->id, ALPHANUMERIC) < 0 ||

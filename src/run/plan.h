@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ns/account.h"
+#include "ns/host_network.h"
 #include "src/leaks/places.h"
 #include "src/options/options.h"
 #include "src/run/caller.h"
@@ -30,7 +31,7 @@ typedef struct {
     char *root;
     char *home; /* with --private home */
     bool display, runtime_dir;
-    bool ipv4_only;           /* the host is, and so a private network is too */
+    HostNetwork network;      /* with --private net */
     unsigned long namespaces; /* CLONE_NEW... flags that isolation needs */
     Needs needs;              /* the variables for the toolchains */
     Places places;            /* the scratch and the private areas */

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import re
 import socket
 import threading
 import time
@@ -57,7 +58,23 @@ def test_a_default_container(box, profile):
     assert_refused(box, "--scratch=tmpfs", "--cap-add SYS_ADMIN", **host)
     assert_refused(box, "--tmp-size=1M", "--cap-add SYS_ADMIN", **host)
     assert_refused(box, "--private=pid", "--cap-add SYS_ADMIN", **host)
-    assert_refused(box, "--memory=1G", "writable cgroup tree", **host)
+    remedy = "boot with cgroup v2" if is_in_cgroup_v1("memory") else "writable cgroup tree"
+    assert_refused(box, "--memory=1G", remedy, **host)
+
+
+def is_in_cgroup_v1(controller):
+    return re.search(rf"^{controller}\t[1-9]", read_or_empty("/proc/cgroups"), re.M)
+
+
+@pytest.mark.parametrize(
+    "row, cause", [("4\t9\t1", "gives it to cgroup v1"), ("0\t9\t0", "cgroup_enable=memory")]
+)
+def test_a_host_without_the_controller_says_so_in_one_sentence(user, row, cause):
+    user.write("cgroups", f"cpu\t0\t9\t1\nmemory\t{row}\n")
+    script = f"mount --bind cgroups /proc/cgroups; mount -o remount,bind,ro {cgroup_mount()}"
+    result = user.run("--memory=1G", as_root=in_private_mounts(user, script))
+    assert result.code == 70 and cause in result.err and "containment" not in result.err
+    assert result.err.endswith(", or drop --memory\n") and result.err.count("\n") == 1
 
 
 @pytest.mark.parametrize("profile", ["container", "old-container"])

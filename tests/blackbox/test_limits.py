@@ -97,7 +97,7 @@ def test_a_limit_that_cannot_be_enforced_is_refused(boxes, containment, option):
     box = boxes(Mode("user", containment))
     result = box.run(option, sh="touch ran")
     assert result.code == 70 and result.err.count("\n") == 1 and not (box.work / "ran").exists()
-    assert re.search("Delegate=|--containment", result.err)
+    assert re.search("Delegate=|--containment|needs the .* controller of cgroup v2", result.err)
 
 
 @pytest.mark.guest

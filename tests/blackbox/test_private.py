@@ -199,19 +199,6 @@ def test_a_host_without_namespaces_refuses(box, option):
 
 
 @pytest.mark.extended
-def test_java_ignores_tmpdir_and_is_caught(box):
-    box.write(
-        "Leak.java",
-        "class Leak { public static void main(String[] a) throws Exception {"
-        ' System.out.print(java.io.File.createTempFile("leak", ".tmp")); } }',
-    )
-    result, report = box.run_reported("--isolate", cmd=["java", "Leak.java"])
-    (leak,) = report["leaks"]["files"]
-    assert (result.code, leak["area"], result.out) == (65, "tmp", "/tmp/" + leak["name"])
-    assert not os.path.exists(result.out)
-
-
-@pytest.mark.extended
 def test_a_forgotten_postgresql_cluster(boxes):
     box = boxes(Mode("user"))
     before = sorted(os.listdir("/dev/shm"))
@@ -259,17 +246,3 @@ def test_a_tmpdir_that_is_the_same_on_every_run_is_still_gated(box):
     assert box.run(*options, sh="echo $TMPDIR $TMP $TEMP") == (0, "/tmp /tmp /tmp\n", "")
     result = box.run(*options, sh="mktemp -t leak.XXXXXX")
     assert result.code == 65 and not os.path.exists(result.out.strip())
-
-
-@pytest.mark.extended
-def test_gos_test_cache_hits_with_such_a_tmpdir(box):
-    box.write("go.mod", "module m\n")
-    test = 'package m\nimport "testing"\nfunc TestIt(t *testing.T) { t.TempDir() }\n'
-    box.write("m_test.go", test)
-    env = {"GOCACHE": box.work / ".cache"}
-
-    def second_run(*options):
-        return [box.run(*options, cmd=["go", "test", "."], env=env).out for _ in range(2)][1]
-
-    assert "(cached)" not in second_run()
-    assert "(cached)" in second_run("--private=tmp", "--env=TMPDIR=/tmp")

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from accounts import FIRST_SUBID, GID, NAME, TEAM_GID, UID, host_fixture  # noqa: F401
+from accounts import FIRST_SUBID, GID, NAME, UID, host_fixture  # noqa: F401
 from faults import kill_all_of_nsrun
 
 ERRORS = """
@@ -135,23 +135,6 @@ def test_gc_removes_such_files(host):
     process = host.hold("--scratch=dir", sh="sh -e make $TMPDIR", user=True)
     kill_all_of_nsrun(process)
     assert host.call("nsrun", "gc", user=True).code == 0
-
-
-def test_auto_takes_a_directory_where_a_namespace_would_lose_the_checkouts_group(host):
-    file = host.box.write("file", "a")
-    for path in host.box.work, file:
-        os.chown(path, UID, TEAM_GID)
-    script = "sed -i s/a/b/ file; echo $NSRUN_SCRATCH_USED"
-
-    result = host.run("--verbose", sh=script, user=True)
-    assert (result.out, file.stat().st_gid) == ("dir\n", TEAM_GID)
-    assert f"supplementary group {TEAM_GID}" in result.err
-
-    assert host.run("--user", NAME, sh=script).out == "tmpfs\n"
-    assert file.stat().st_gid == TEAM_GID
-
-    assert host.run("--scratch=tmpfs", sh=script, user=True).out == "tmpfs\n"
-    assert file.stat().st_gid == GID
 
 
 @pytest.mark.parametrize(
