@@ -53,6 +53,23 @@ static void set_hex(json_t *object, const char *key, json_t *value) {
     jansson.json_object_set_new(object, hex_key, value);
 }
 
+void jansson_set(json_t *object, const char *key, json_t *value) {
+    jansson.json_object_set_new(object, key, value);
+}
+
+json_t *jansson_boolean(bool value) {
+    return value ? jansson.json_true() : jansson.json_false();
+}
+
+json_t *jansson_count_if(bool known, uint64_t count) {
+    return known ? jansson.json_integer((json_int_t)count) : jansson.json_null();
+}
+
+json_t *jansson_seconds(Usec duration) {
+    return duration < 0 ? jansson.json_null()
+                        : jansson.json_real((double)duration / (double)SECOND);
+}
+
 json_t *jansson_text(const char *text) {
     bool replaced = false;
     return new_text(text, &replaced);

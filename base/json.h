@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "base/clock.h"
 #include "base/library.h"
 #include "base/text.h"
 
@@ -27,6 +28,15 @@ int jansson_load(Error *error);
 /* Stands in for json_decref, which is inline and would need the library at link time. */
 void jansson_release(json_t **value);
 #define AUTO_JSON __attribute__((cleanup(jansson_release)))
+
+/* Takes `value` over. */
+void jansson_set(json_t *object, const char *key, json_t *value);
+
+json_t *jansson_boolean(bool value);
+
+/* Each gives null for what was not measured: a count that is not `known`, a negative duration. */
+json_t *jansson_count_if(bool known, uint64_t count);
+json_t *jansson_seconds(Usec duration);
 
 /* A string from any bytes, with U+FFFD for each that is not UTF-8. NULL gives null. */
 json_t *jansson_text(const char *text);

@@ -89,3 +89,7 @@ const char *string_after(const char *string, const char *prefix) {
     size_t length = strlen(prefix);
     return strncmp(string, prefix, length) == 0 ? string + length : NULL;
 }
+
+const char *string_unless_empty(const char *string) {
+    return *string ? string : NULL;
+}

@@ -34,6 +34,10 @@ void strings_sort(Strings *strings);
 void strings_free(Strings *strings);
 
 bool string_equal(const char *a, const char *b);
+
+/* NULL for "". */
+const char *string_unless_empty(const char *string);
+
 bool string_ends_with(const char *string, const char *suffix);
 
 /* What follows `prefix` in `string`, or NULL if it does not start so. */

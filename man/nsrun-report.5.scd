@@ -78,16 +78,29 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	gate did not look; and *files*, *processes* and *outside*, which list at most
 	100 each. *outside* is null if its gate did not look.
 
-	*file_groups* sorts all leaked files into kinds, and lists the 100 largest:
-	each *pattern* with its *count*, and the *name*, *area*, *type* and *origin* of
-	one example. *ungrouped_count* is the number of files in none of them.
-	*outside_groups* and *outside_ungrouped_count* are the same for leaks outside,
-	with the example's *path* in place of *area*.
+	*file_groups* sorts all leaked files by pattern, and lists the 100 largest
+	groups. Each has its *pattern*, its *count*, its *tests*, and the *name*,
+	*area*, *type* and *origin* of one example. *ungrouped_count* is the number of
+	files in none of them.
+
+	*file_tests* counts all leaked files by the test that made them. It is a list
+	with the largest *count* first, each with a *test* and a *phase* as an origin
+	has them. The *test* is null for the leaks whose test is unknown. The *tests*
+	of a group are such a list too. Where thousands of tests leaked, those with
+	the fewest leaks are left out, and the counts then add up to less than the
+	whole.
+
+	*process_groups*, *process_ungrouped_count* and *process_tests* are the same
+	for processes, and *outside_groups*, *outside_ungrouped_count* and
+	*outside_tests* for leaks outside. The pattern of a process is a value for
+	*--allow-process*, or null if it could not be named.
 
 *denied_count*, *denied*
 	Null unless the run had *--confine* and *--blame*. Else the number of paths
 	that it could not write, and the first 100: *path*, the *origin* of the first
-	attempt, and *write*, the path to give to *--write*.
+	attempt, and *write*, the path to give to *--write*. *denied_groups*,
+	*denied_ungrouped_count* and *denied_tests* are as for files, and a group's
+	pattern is that path.
 
 *allowed*, *allowed_processes*
 	Each *pattern* that covered a path, or a process, with its *count*. Prefixes
@@ -173,6 +186,17 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 
 Null if nothing is known. Else *test*, the name of the test that was running, and
 the *pid* and *command* of the process that did it. Each may be null.
+
+*phase*
+	Null in the test itself. Else the part of the suite that was running: *setup*
+	or *teardown*, a fixture or hook of that test; *shared-setup* or
+	*shared-teardown*, one that runs once for many tests; or *import*, the loading
+	of a module.
+
+*stack*
+	The frames of the project's own code, innermost first, or null. Each has a
+	*file*, from the root of the repository, a *line*, and a *function*, which
+	may be null.
 
 # PS AND GC
 

@@ -330,7 +330,8 @@ OOM kills are also written to stderr as annotations.
 	Appends the report as one line. Parallel runs may share the file.
 
 *--junit* _FILE_
-	The verdict and the two gates as three JUnit test cases.
+	Write JUnit test cases: *verdict*, which fails whenever the run does, and one
+	for each gate.
 
 *--keep* _DIR_
 	After a failure or a leak, copy the scratch to _DIR_/nsrun-_ID_, and what the

@@ -5,6 +5,7 @@ foreach directory : [
   'commands',
   'containment',
   'doctor',
+  'kinds',
   'launcher',
   'leaks',
   'options',

@@ -66,7 +66,6 @@ void attempt_init(Attempt *attempt, const Plan *plan, Ledger *ledger, Resources 
         .payload = -1,
         .listener = -1,
     };
-    attempt->spec.blame = plan->options->blame ? &ledger->blame : NULL;
     loop_add(loop, &attempt->channel);
     loop_add(loop, &attempt->display);
 }

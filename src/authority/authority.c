@@ -132,22 +132,22 @@ static int open_sentinel(Authority *authority, const char *text, Error *error) {
 static int start_blame(Authority *authority, Error *error) {
     const Plan *plan = authority->run.plan;
     Ledger *ledger = authority->run.ledger;
-    BlameFindings *findings = &authority->outcome->blame;
+    BlameStatus *status = &authority->outcome->blame;
     const BlameSetup setup = {
         .listener = authority->attempt.listener,
-        .shared = &ledger->blame,
+        .shared = authority->attempt.spec.blame,
         .account = plan->account,
         .confined = plan->options->confine,
         .payload = ledger->payload,
         .init = plan_has_init(plan) ? ledger->launcher : 0,
-        .findings = findings,
+        .status = status,
     };
 
     int r = blame_start(&setup, &authority->run.blame, error);
-    if (r == 0 && plan->options->outside_gate == GATE_ENFORCE && !findings->complete)
+    if (r == 0 && plan->options->outside_gate == GATE_ENFORCE && !status->complete)
         return FAIL(error, ENOTSUP, "--outside-gate enforce needs the hook of --blame: %s",
-                    findings->why.text);
-    findings->looked = r == 0;
+                    status->why.text);
+    status->looked = r == 0;
     return r;
 }
 
@@ -387,7 +387,7 @@ static void conclude(Authority *authority) {
 }
 
 void authority_run(const Plan *plan, const Outputs *outputs, int supervisor, int signals,
-                   Ledger *ledger, Outcome *outcome) {
+                   Ledger *ledger, Outcome *outcome, BlameShared *blame) {
     Authority authority = {
         .run = {plan, outputs, ledger, &authority.tracer, &authority.patience, &authority.streams,
                 .after_drain = after_drain, .after_removal = after_removal, .context = &authority},
@@ -409,6 +409,7 @@ void authority_run(const Plan *plan, const Outputs *outputs, int supervisor, int
     /* Before the attempt, so that the payload's end is known when its display's death is judged. */
     relay_start(&authority.relay, &authority.attempt, signals, &authority.loop);
     attempt_init(&authority.attempt, plan, ledger, &authority.resources, &authority.loop);
+    authority.attempt.spec.blame = blame;
 
     if (arm(&authority, &error) < 0)
         give_up_arming(&authority, &error);

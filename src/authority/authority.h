@@ -9,4 +9,4 @@
 
 /* `supervisor` is the channel to that process, and `signals` is from caller_watch_signals. */
 _Noreturn void authority_run(const Plan *plan, const Outputs *outputs, int supervisor, int signals,
-                             Ledger *ledger, Outcome *outcome);
+                             Ledger *ledger, Outcome *outcome, BlameShared *blame);

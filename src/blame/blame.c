@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/path.h"
 #include "src/blame/living.h"
 #include "src/blame/observe.h"
 
@@ -37,7 +36,7 @@ static void adopt_policy(Notebook *notebook, const LandlockPolicy *policy) {
 
     error_set(&why, "too many paths are writable to tell which writes are denied; give fewer");
     if (policy->overflowed)
-        blame_fall_short(notebook->findings, &why);
+        blame_fall_short(notebook->status, &why);
     else
         notebook->policy = policy;
 }
@@ -47,7 +46,7 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
 
     *blame = NULL;
     if (setup->listener < 0) {
-        blame_fall_short(setup->findings, &setup->shared->no_hook);
+        blame_fall_short(setup->status, &setup->shared->no_hook);
         return 0;
     }
 
@@ -59,13 +58,13 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     notebook->account = setup->account;
     living_find_project(&started->project);
     notebook->tracker = tracker_new(&started->project, setup->init, &setup->shared->notes);
-    notebook->findings = setup->findings;
-    notebook->can_read = setup->findings->complete =
+    notebook->status = setup->status;
+    notebook->can_read = setup->status->complete =
         filter_load_table(&notebook->table, &why) == 0 && check_readable(setup->payload, &why) == 0;
     if (notebook->can_read)
         *blame = started;
     else
-        blame_fall_short(setup->findings, &why);
+        blame_fall_short(setup->status, &why);
     if (setup->confined)
         adopt_policy(notebook, &setup->shared->policy);
 
@@ -116,26 +115,20 @@ void blame_stop(Blame *blame) {
     pthread_mutex_unlock(&blame->notebook.lock);
 }
 
-static void find_origin(const Records *records, FileLeak *leak) {
-    Incarnation file = {.inode = leak->facts.id.inode};
-    call_origin_describe(records_find(records, leak->facts.parent, path_name(leak->path), file),
-                         &leak->origin);
+bool blame_find_origin(const Blame *blame, FileId directory, const char *name, uint64_t inode,
+                       Origin *origin) {
+    call_origin_describe(
+        records_find(&blame->notebook.records, directory, name, (Incarnation){inode}), origin);
+    return origin_is_known(origin);
 }
 
-void blame_conclude(const Blame *blame, const OutsideRules *rules, FileLeaks *files,
-                    BlameFindings *findings) {
-    Error why;
+int blame_find_outside(const Blame *blame, const OutsideRules *rules, Collector *collector,
+                       Error *error) {
+    return outside_find(&blame->notebook.records, rules, collector, error);
+}
 
-    if (!blame)
-        return;
-    const Notebook *notebook = &blame->notebook;
-    for (size_t i = 0; i < files->listed; i++)
-        find_origin(&notebook->records, &files->slots[i]);
-    for (size_t i = 0; i < files->group_count; i++)
-        find_origin(&notebook->records, &files->groups[i].example);
-    if (notebook->policy)
-        denials_list(&notebook->denials, &findings->denied);
-    if (rules->options->outside_gate != GATE_OFF &&
-        outside_find(&notebook->records, rules, &findings->outside, &why) < 0)
-        blame_fall_short(findings, &why);
+bool blame_find_denied(const Blame *blame, Collector *collector) {
+    if (blame->notebook.policy)
+        denials_list(&blame->notebook.denials, collector);
+    return blame->notebook.policy != NULL;
 }

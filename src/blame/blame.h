@@ -14,9 +14,9 @@
 #include "ns/landlock.h"
 #include "src/blame/hook.h"
 #include "src/blame/outside.h"
+#include "src/blame/status.h"
 #include "src/blame/tracker.h"
-#include "src/leaks/leaks.h"
-#include "src/leaks/outside.h"
+#include "src/leaks/collector.h"
 
 typedef struct Blame Blame;
 
@@ -35,11 +35,11 @@ typedef struct {
     bool confined;
     pid_t payload; /* which waits to be released */
     pid_t init;    /* of its PID namespace, or 0 */
-    BlameFindings *findings;
+    BlameStatus *status;
 } BlameSetup;
 
 /* Answers the payload's calls from now on, for as long as this process lives. If there is no
- * listener or the payload cannot be read, that still succeeds: the findings say why, and `blame`
+ * listener or the payload cannot be read, that still succeeds: the status says why, and `blame`
  * is NULL. After a failure nothing answers, and the payload must not be released. */
 int blame_start(const BlameSetup *setup, Blame **blame, Error *error);
 
@@ -62,7 +62,15 @@ bool blame_describe_process(const Blame *blame, pid_t pid, Origin *origin);
 /* Ends the taking of notes, and does not wait. It does nothing for NULL. */
 void blame_stop(Blame *blame);
 
-/* After blame_stop, also in a child: gives the scanned files their origins, and works out the leaks
- * outside and the denied writes. It may block, and may run git. It does nothing for NULL. */
-void blame_conclude(const Blame *blame, const OutsideRules *rules, FileLeaks *files,
-                    BlameFindings *findings);
+/* The rest is for after blame_stop. Each may block, and so belongs in an errand. */
+
+/* Returns whether it knows who made the file with that inode under that name. */
+bool blame_find_origin(const Blame *blame, FileId directory, const char *name, uint64_t inode,
+                       Origin *origin);
+
+/* Adds the paths that the run left outside its own places; see outside.h. It may run git. */
+int blame_find_outside(const Blame *blame, const OutsideRules *rules, Collector *collector,
+                       Error *error);
+
+/* Adds the writes that --confine denied. Returns false if those could not be worked out. */
+bool blame_find_denied(const Blame *blame, Collector *collector);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/path.h"
 #include "base/walk.h"
@@ -61,7 +60,7 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp((*(const Denial *const *)a)->path, (*(const Denial *const *)b)->path);
 }
 
-void denials_list(const Denials *denials, DeniedWrites *writes) {
+void denials_list(const Denials *denials, Collector *collector) {
     size_t count = denials->by_path.count;
     AUTO_FREE const Denial **sorted = must_have(calloc(count + 1, sizeof(Denial *)));
 
@@ -69,16 +68,14 @@ void denials_list(const Denials *denials, DeniedWrites *writes) {
         sorted[i] = denials->by_path.items[i];
     qsort(sorted, count, sizeof(Denial *), compare_paths);
 
-    writes->count = count;
-    writes->listed = MIN(count, DENIED_LISTED_MAX);
-    for (size_t i = 0; i < writes->listed; i++) {
+    for (size_t i = 0; i < count; i++) {
         const Denial *denial = sorted[i];
-        DeniedWrite *write = &writes->items[i];
         AUTO_FREE char *directory = path_parent(denial->path);
-        format_into(write->path, sizeof write->path, "%s", denial->path);
-        format_into(write->write, sizeof write->write, "%s",
-                    denial->needs_directory ? directory : denial->path);
-        call_origin_describe(denial->origin, &write->origin);
+        Origin origin;
+        call_origin_describe(denial->origin, &origin);
+        collector_add(collector,
+                      &(Leak){denial->path, denial->path,
+                              .pattern = denial->needs_directory ? directory : denial->path,
+                              .origin = &origin});
     }
-    writes->looked = true;
 }

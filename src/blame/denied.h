@@ -6,7 +6,7 @@
 #include "ns/landlock.h"
 #include "src/blame/call_origin.h"
 #include "src/blame/location.h"
-#include "src/leaks/outside.h"
+#include "src/leaks/collector.h"
 
 #define DENIALS_MAX 10000
 
@@ -27,4 +27,5 @@ typedef struct {
 /* Returns false if there is no room for it. */
 bool denials_add(Denials *denials, const Location *location, WriteKind kind, CallOrigin *origin);
 
-void denials_list(const Denials *denials, DeniedWrites *writes);
+/* Adds them in the order of their paths. */
+void denials_list(const Denials *denials, Collector *collector);

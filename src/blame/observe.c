@@ -45,11 +45,11 @@ static void end_noting(const Call *call) {
     Notebook *notebook = call->notebook;
     Error why;
 
-    if (notebook->records.full && notebook->findings->complete) {
+    if (notebook->records.full && notebook->status->complete) {
         error_set(&why,
                   "recording stopped at %d files that existed at once; run the suite in parts",
                   RECORDS_MAX);
-        blame_fall_short(notebook->findings, &why);
+        blame_fall_short(notebook->status, &why);
     }
     pthread_mutex_unlock(&notebook->lock);
 }
@@ -57,7 +57,7 @@ static void end_noting(const Call *call) {
 static void fall_short(const Call *call, const Error *why) {
     if (!begin_noting(call))
         return;
-    blame_fall_short(call->notebook->findings, why);
+    blame_fall_short(call->notebook->status, why);
     end_noting(call);
 }
 
@@ -116,7 +116,7 @@ static bool is_denied(Call *call, const Location *location, WriteKind kind) {
                   "writes to more than %d paths were denied; allow those listed, and run "
                   "again",
                   DENIALS_MAX);
-        blame_fall_short(notebook->findings, &why);
+        blame_fall_short(notebook->status, &why);
     }
     end_noting(call);
     return true;
@@ -341,7 +341,7 @@ static void miss(void *opaque) {
                     "or network mount that hangs");
     pthread_mutex_lock(&notebook->lock);
     if (!notebook->closed)
-        blame_fall_short(notebook->findings, &why);
+        blame_fall_short(notebook->status, &why);
     pthread_mutex_unlock(&notebook->lock);
 }
 

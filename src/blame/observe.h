@@ -8,6 +8,7 @@
 #include "src/blame/filter.h"
 #include "src/blame/hook.h"
 #include "src/blame/records.h"
+#include "src/blame/status.h"
 #include "src/blame/tracker.h"
 
 /* What the hook's threads share. */
@@ -25,7 +26,7 @@ typedef struct {
     bool closed; /* nothing changes any more */
     Records records;
     Denials denials;
-    BlameFindings *findings;
+    BlameStatus *status;
 } Notebook;
 
 HookObserver observe_into(Notebook *notebook);

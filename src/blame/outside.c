@@ -9,7 +9,6 @@
 #include "base/walk.h"
 #include "src/blame/git_ignore.h"
 #include "src/blame/records.h"
-#include "src/leaks/describe.h"
 
 /* Python and pytest leave these beside any source that they load. */
 static const char *const cache_names[] = {"__pycache__", ".pytest_cache"};
@@ -33,9 +32,6 @@ typedef struct {
     Strings own; /* nothing at or beneath one of these is a leak */
     Candidate *items;
     size_t count;
-    OutsideLeaks *leaks;
-    Grouper grouper;
-    size_t sizing_budget;
 } Search;
 
 /* The path may not exist, but its directory does. */
@@ -209,43 +205,19 @@ static void hush_mere_containers(Search *search) {
     }
 }
 
-static void describe(Search *search, const Candidate *candidate, OutsideLeak *leak) {
-    format_into(leak->path, sizeof leak->path, "%s", candidate->path);
-    leak->type = file_type_name(candidate->mode);
-    leak->bytes = candidate->bytes;
-    if (S_ISDIR(candidate->mode))
-        describe_outside_directory(leak, &search->sizing_budget);
-    call_origin_describe(candidate->origin, &leak->origin);
-}
-
-static void list(Search *search, const Candidate *candidate) {
+static void list(const Search *search, const Candidate *candidate, Collector *collector) {
     AUTO_FREE char *name = landmarks_shorten(search->rules->landmarks, candidate->path);
-    OutsideLeaks *leaks = search->leaks;
+    Origin origin;
 
-    /* All that is outside counts as one area, and any will do. */
-    grouper_add(&search->grouper, name, AREA_TMPDIR, candidate);
-    leaks->count++;
-    if (leaks->listed == OUTSIDE_LISTED_MAX)
-        return;
-    describe(search, candidate, &leaks->items[leaks->listed]);
-    leaks->listed++;
+    call_origin_describe(candidate->origin, &origin);
+    collector_add(collector, &(Leak){name, candidate->path, .origin = &origin,
+                                     .file = {file_type_name(candidate->mode),
+                                              {.known = true, .bytes = candidate->bytes}}});
 }
 
-static void list_group(const Group *found, void *context) {
-    Search *search = context;
-    OutsideLeaks *leaks = search->leaks;
-    OutsideGroup *group = &leaks->groups[leaks->group_count];
-
-    group->count = found->count;
-    format_into(group->pattern, sizeof group->pattern, "%s", found->pattern);
-    describe(search, found->tag, &group->example);
-    leaks->ungrouped -= found->count;
-    leaks->group_count++;
-}
-
-int outside_find(const Records *records, const OutsideRules *rules, OutsideLeaks *leaks,
+int outside_find(const Records *records, const OutsideRules *rules, Collector *collector,
                  Error *error) {
-    Search search = {records, rules, .leaks = leaks, .sizing_budget = SIZING_BUDGET};
+    Search search = {records, rules};
 
     list_own(&search);
     records_visit(records, gather, &search);
@@ -254,20 +226,16 @@ int outside_find(const Records *records, const OutsideRules *rules, OutsideLeaks
     int r = rules->options->no_presets ? 0 : hush_ignored(&search, error);
     hush_mere_containers(&search);
 
-    leaks->count = leaks->listed = leaks->group_count = 0;
     for (size_t i = 0; i < search.count; i = search.items[i].end) {
         const Candidate *candidate = &search.items[i];
         if (candidate->is_quiet)
             continue;
         if (candidate->origin)
-            list(&search, candidate);
+            list(&search, candidate, collector);
         else if (r == 0)
             r = FAIL(error, candidate->failure,
                      "cannot tell whether %s is left: %m; check that directory", candidate->path);
     }
-    leaks->ungrouped = leaks->count;
-    grouper_finish(&search.grouper, list_group, &search);
-    leaks->looked = true;
 
     for (size_t i = 0; i < search.count; i++)
         free(search.items[i].path);

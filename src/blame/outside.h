@@ -3,8 +3,9 @@
 #pragma once
 
 #include "ns/account.h"
+#include "src/leaks/collector.h"
 #include "src/leaks/landmarks.h"
-#include "src/leaks/outside.h"
+#include "src/options/options.h"
 
 struct Records;
 
@@ -16,6 +17,7 @@ typedef struct {
     const char *root, *cgroup; /* the run's own, which are about to be removed; or "" */
 } OutsideRules;
 
-/* After a failure, `leaks` still has all that could be told. */
-int outside_find(const struct Records *records, const OutsideRules *rules, OutsideLeaks *leaks,
+/* Adds them in the order of their paths. After a failure, it has still added all that it could
+ * tell. */
+int outside_find(const struct Records *records, const OutsideRules *rules, Collector *collector,
                  Error *error);

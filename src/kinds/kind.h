@@ -45,6 +45,7 @@ typedef struct {
     bool sent_kill;
     const char *cgroup; /* the payload's, or "" */
     const Blame *blame; /* NULL without --blame, or if its records are lost */
+    BlameStatus *blame_status;
 } LeakSources;
 
 /* Where a report has a kind. `review` reads histories by the same keys. */

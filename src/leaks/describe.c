@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "base/path.h"
 #include "base/walk.h"
 
 /* Entries of one directory among which its first names are chosen. */
@@ -16,7 +15,7 @@
 typedef struct {
     const FileIds *held;
     FileFacts *facts;
-    size_t *budget;
+    Effort *effort;
     StringSet linked; /* the inodes with several names that were counted */
 } Sizing;
 
@@ -34,18 +33,22 @@ static bool was_held(const FileIds *held, FileId id) {
 }
 
 static Usec since_start(const LeakContext *context, Usec wall) {
-    /* File times come from a coarser clock. */
+    /* File times come from a coarser clock, and so may seem to lie before the start. */
     return wall > context->started ? wall - context->started : 0;
 }
 
-void describe_object(const LeakContext *context, const SysvObject *object, FileLeak *leak) {
-    leak->facts = (FileFacts){
-        .type = sysv_type(leak->area),
-        .bytes = object->bytes,
+FileFacts describe_object(const LeakContext *context, Area area, const SysvObject *object) {
+    return (FileFacts){
+        .type = sysv_type(area),
+        .size = object->bytes < 0 ? (Size){0} : (Size){.known = true, .bytes = object->bytes},
+        .created_known = true,
         .created = since_start(context, object->changed),
-        .left_by_kill =
-            leak->area == AREA_SYSV_SHM && was_held(context->held, (FileId){0, object->id}),
+        .left_by_kill = area == AREA_SYSV_SHM && was_held(context->held, (FileId){0, object->id}),
     };
+}
+
+static Size size_of(const struct statx *status) {
+    return (Size){.known = true, .bytes = (int64_t)status->stx_size};
 }
 
 static bool is_first_sight(Sizing *sizing, const struct statx *status) {
@@ -62,13 +65,12 @@ static int add_size(const WalkEntry *entry, void *context) {
     Sizing *sizing = context;
     FileFacts *facts = sizing->facts;
 
-    if (*sizing->budget == 0)
+    if (sizing->effort->entries == 0)
         return -E2BIG;
-    --*sizing->budget;
-    facts->bytes_partial |= entry->step == WALK_BARRED;
+    sizing->effort->entries--;
+    facts->size.partial |= entry->step == WALK_BARRED;
     if (entry->step == WALK_FILE && is_first_sight(sizing, entry->status)) {
-        if (__builtin_add_overflow(facts->bytes, entry->status->stx_size, &facts->bytes))
-            facts->bytes = INT64_MAX;
+        size_add(&facts->size, size_of(entry->status));
         facts->left_by_kill |= was_held(sizing->held, walk_file_id(entry->status));
     }
     return 0;
@@ -107,74 +109,39 @@ static void list_holds(int directory, Holds *holds) {
 }
 
 /* `dir` is negative if it could not be opened. */
-static void describe_directory(Sizing *sizing, int dir, PlaceAccess access, Holds *holds) {
+static void describe_directory(Sizing *sizing, int dir, PlaceAccess access) {
     __typeof__(&walk_tree) walk = access == PLACE_CHANGEABLE ? walk_tree : walk_tree_unchanged;
+    FileFacts *facts = sizing->facts;
 
-    sizing->facts->bytes = 0;
+    facts->size = (Size){.known = true};
     if (dir < 0 || walk(dir, add_size, sizing) < 0)
-        sizing->facts->bytes_partial = true;
+        facts->size.partial = true;
     string_set_free(&sizing->linked);
-    if (dir >= 0)
-        list_holds(dir, holds);
+    if (dir >= 0 && !sizing->effort->size_only)
+        list_holds(dir, &facts->holds);
 }
 
-void describe_outside_directory(OutsideLeak *leak, size_t *budget) {
-    AUTO_CLOSE int dir = dir_open_at(AT_FDCWD, leak->path);
-    FileFacts facts = {0};
-
-    describe_directory(&(Sizing){&(FileIds){0}, &facts, budget}, dir, PLACE_READ_ONLY,
-                       &leak->holds);
-    leak->bytes = facts.bytes;
-    leak->bytes_partial = facts.bytes_partial;
+void describe_foreign_directory(const char *path, FileFacts *facts, Effort *effort) {
+    AUTO_CLOSE int dir = dir_open_at(AT_FDCWD, path);
+    describe_directory(&(Sizing){&(FileIds){0}, facts, effort}, dir, PLACE_READ_ONLY);
 }
 
-static void describe_file(const LeakContext *context, size_t *budget, FileLeak *leak) {
+void describe_in_place(const LeakContext *context, Leak *leak, Effort *effort) {
     const Place *place = places_find(context->places, leak->area);
-    AUTO_FREE char *parent = path_parent(leak->path);
-    FileFacts *facts = &leak->facts;
+    FileFacts *facts = &leak->file;
     struct statx status;
 
-    if (walk_stat(place->fd, parent, &status) == 0)
-        facts->parent = walk_file_id(&status);
-    if (walk_stat(place->fd, leak->path, &status) < 0)
+    if (sysv_is_area(leak->area) || walk_stat(place->fd, leak->name, &status) < 0)
         return;
-    facts->id = walk_file_id(&status);
     facts->type = leak->area == AREA_MQUEUE ? "message-queue" : file_type_name(status.stx_mode);
-    facts->bytes = leak->area == AREA_MQUEUE ? -1 : (int64_t)status.stx_size;
-    facts->left_by_kill = was_held(context->held, facts->id);
-    if (status.stx_mask & STATX_BTIME)
+    facts->size = leak->area == AREA_MQUEUE ? (Size){0} : size_of(&status);
+    facts->left_by_kill = was_held(context->held, walk_file_id(&status));
+    facts->created_known = status.stx_mask & STATX_BTIME;
+    if (facts->created_known)
         facts->created = since_start(context, status.stx_btime.tv_sec * SECOND +
                                                   status.stx_btime.tv_nsec / 1000);
     if (S_ISDIR(status.stx_mode)) {
-        AUTO_CLOSE int dir = walk_open_child(place->fd, leak->path);
-        describe_directory(&(Sizing){context->held, facts, budget}, dir, place->access,
-                           &leak->holds);
-    }
-}
-
-static const FileLeak *find_listed(const FileLeaks *leaks, const FileLeak *wanted) {
-    for (const FileLeak *leak = leaks->slots; leak < leaks->slots + leaks->listed; leak++)
-        if (leak->area == wanted->area && string_equal(leak->path, wanted->path))
-            return leak;
-    return NULL;
-}
-
-void describe_leaks(const LeakContext *context, FileLeaks *leaks) {
-    size_t budget = SIZING_BUDGET;
-
-    for (size_t rank = 0; rank < leaks->listed; rank++) {
-        FileLeak *leak = &leaks->slots[leaks->order[rank]];
-        if (!sysv_is_area(leak->area))
-            describe_file(context, &budget, leak);
-    }
-    for (size_t i = 0; i < leaks->group_count; i++) {
-        FileLeak *example = &leaks->groups[i].example;
-        const FileLeak *listed = find_listed(leaks, example);
-        if (listed)
-            *example = *listed;
-        else if (sysv_is_area(example->area))
-            example->facts.type = sysv_type(example->area);
-        else
-            describe_file(context, &budget, example);
+        AUTO_CLOSE int dir = walk_open_child(place->fd, leak->name);
+        describe_directory(&(Sizing){context->held, facts, effort}, dir, place->access);
     }
 }

@@ -2,12 +2,9 @@
  * the file is a leak all the same. */
 #pragma once
 
-#include "src/leaks/leaks.h"
-#include "src/leaks/outside.h"
+#include "base/fd.h"
+#include "src/leaks/collector.h"
 #include "src/leaks/sysv.h"
-
-/* Entries looked at to size leaked directories, so that sizing never costs more than removing. */
-#define SIZING_BUDGET 20000
 
 typedef struct {
     FileId *items;
@@ -22,10 +19,10 @@ typedef struct {
 
 void file_ids_sort(FileIds *ids);
 
-void describe_object(const LeakContext *context, const SysvObject *object, FileLeak *leak);
+FileFacts describe_object(const LeakContext *context, Area area, const SysvObject *object);
 
-/* Describes the listed leaks other than System V objects, and the example of each group. */
-void describe_leaks(const LeakContext *context, FileLeaks *leaks);
+/* Fills in the facts of a leak in one of the places. A System V object has them already. */
+void describe_in_place(const LeakContext *context, Leak *leak, Effort *effort);
 
 /* Fills in the size and the first names. Nothing in the directory is changed, not even a mode. */
-void describe_outside_directory(OutsideLeak *leak, size_t *budget);
+void describe_foreign_directory(const char *path, FileFacts *facts, Effort *effort);

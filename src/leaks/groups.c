@@ -2,54 +2,42 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/leaks/fold.h"
 
-#define KINDS_MAX 4096
-#define ABSORBERS_MAX 64   /* bounds the time: each is tried on every smaller kind */
-#define COMMON_FROM 32     /* paths */
+#define GROUPS_MAX 4096
+#define ABSORBERS_MAX 64   /* bounds the time: each is tried on every smaller group */
+#define COMMON_FROM 32     /* names */
 #define NAMES_TO_SHARPEN 3 /* fewer may agree by chance */
 
-typedef struct Kind {
-    char *key; /* a letter for the area, then the pattern */
-    Area area;
-    bool random;     /* a part of its name is */
-    uint64_t count;  /* 0 once a larger kind has absorbed it */
-    char *example;   /* the first by path */
-    const void *tag; /* the example's */
-    size_t shared;   /* how many bytes all its paths have in common at their start */
-} Kind;
-
-static char *pattern_of(const Kind *kind) {
-    return kind->key + 1;
+static const char *folded_pattern(const Group *group) {
+    return group->key + 1;
 }
 
-static bool matches(const Kind *kind, const char *path, Area area) {
-    return kind->area == area && fnmatch(pattern_of(kind), path, FNM_PATHNAME) == 0;
+static bool matches(const Group *group, const char *path, unsigned space) {
+    return group->space == space && fnmatch(folded_pattern(group), path, FNM_PATHNAME) == 0;
 }
 
-static void add_paths(Kind *kind, const char *example, const void *tag, size_t shared,
-                      uint64_t count) {
+/* Adds `count` names, of which `example` is the first, and which agree in `shared` bytes. */
+static void add_names(Group *group, const char *example, size_t shared, uint64_t count) {
     size_t agreed = 0;
 
-    while (kind->example && agreed < kind->shared && agreed < shared &&
-           kind->example[agreed] == example[agreed])
+    while (group->example && agreed < group->shared && agreed < shared &&
+           group->example[agreed] == example[agreed])
         agreed++;
-    kind->shared = kind->example ? agreed : shared;
-    kind->count += count;
-    if (!kind->example || strcmp(example, kind->example) < 0) {
-        free(kind->example);
-        kind->example = string_copy(example);
-        kind->tag = tag;
+    group->shared = group->example ? agreed : shared;
+    group->count += count;
+    if (!group->example || strcmp(example, group->example) < 0) {
+        free(group->example);
+        group->example = string_copy(example);
     }
 }
 
-/* The largest first. Among equals, those that can absorb others. */
-static int compare_kinds(const void *left, const void *right) {
-    const Kind *a = *(Kind *const *)left, *b = *(Kind *const *)right;
+/* The largest come first, and among equals those that can absorb others. */
+static int compare_groups(const void *left, const void *right) {
+    const Group *a = *(Group *const *)left, *b = *(Group *const *)right;
 
     if (a->count != b->count)
         return a->count > b->count ? -1 : 1;
@@ -58,104 +46,127 @@ static int compare_kinds(const void *left, const void *right) {
     return strcmp(a->key, b->key);
 }
 
-static bool covers_every_path(const Kind *large, const Kind *small) {
-    if (!matches(large, small->example, small->area))
+static bool covers_every_name(const Group *large, const Group *small) {
+    if (!matches(large, small->example, small->space))
         return false;
-    /* Stars that match the text of another pattern also match all that it does. */
-    return small->count == 1 ||
-           (!strpbrk(pattern_of(large), "?[\\") && matches(large, pattern_of(small), small->area));
+    /* The other names are forgotten. But a pattern whose only wildcards are stars, and which
+     * matches the text of another pattern, also matches every name that the other does. */
+    return small->count == 1 || (!strpbrk(folded_pattern(large), "?[\\") &&
+                                 matches(large, folded_pattern(small), small->space));
 }
 
-/* upload-qwerty looks like a word, but belongs to upload-* where that exists. Leaves the kinds
- * sorted. */
-static void absorb_small_kinds(Map *kinds) {
+/* Leaves `small` with a count of 0. */
+static void absorb(const Grouper *grouper, Group *large, Group *small) {
+    add_names(large, small->example, small->shared, small->count);
+    if (large->data && small->data)
+        grouper->merge(large->data, small->data);
+    small->count = 0;
+}
+
+/* Leaves the groups sorted, so those that were absorbed come last. */
+static void absorb_small_groups(Grouper *grouper) {
+    Map *groups = &grouper->groups;
     size_t absorbers = 0;
 
-    map_sort(kinds, compare_kinds);
-    for (size_t i = 0; i < kinds->count && absorbers < ABSORBERS_MAX; i++) {
-        Kind *large = kinds->items[i];
+    map_sort(groups, compare_groups);
+    for (size_t i = 0; i < groups->count && absorbers < ABSORBERS_MAX; i++) {
+        Group *large = groups->items[i];
         if (large->count == 0 || !large->random)
             continue;
         absorbers++;
-        for (size_t k = i + 1; k < kinds->count; k++) {
-            Kind *small = kinds->items[k];
-            if (small->count > 0 && covers_every_path(large, small)) {
-                add_paths(large, small->example, small->tag, small->shared, small->count);
-                small->count = 0;
-            }
+        for (size_t k = i + 1; k < groups->count; k++) {
+            Group *small = groups->items[k];
+            if (small->count > 0 && covers_every_name(large, small))
+                absorb(grouper, large, small);
         }
     }
-    map_sort(kinds, compare_kinds);
+    map_sort(groups, compare_groups);
 }
 
-static void release_kind(void *item) {
-    free(((Kind *)item)->example);
+void grouper_free(Grouper *grouper) {
+    for (size_t i = 0; i < grouper->groups.count; i++) {
+        Group *group = grouper->groups.items[i];
+        if (group->data)
+            grouper->release(group->data);
+        free(group->pattern);
+        free(group->example);
+    }
+    map_free(&grouper->groups, NULL);
+    grouper->common = NULL;
 }
 
-/* Forgets the smaller half. A kind with many paths still to come finds room again. */
+/* Forgets the smaller half of the groups. One of those that has many names still to come is made
+ * anew, and then grows large enough to stay. */
 static void make_room(Grouper *grouper) {
     Map kept = {0};
 
-    absorb_small_kinds(&grouper->kinds);
-    for (size_t i = 0; i < KINDS_MAX / 2; i++) {
-        const Kind *old = grouper->kinds.items[i];
+    absorb_small_groups(grouper);
+    for (size_t i = 0; i < GROUPS_MAX / 2; i++) {
+        Group *old = grouper->groups.items[i];
         if (old->count == 0)
             break;
-        Kind *kind = map_obtain(&kept, old->key, sizeof *kind);
-        kind->area = old->area;
-        kind->random = old->random;
-        add_paths(kind, old->example, old->tag, old->shared, old->count);
+        Group *group = map_obtain(&kept, old->key, sizeof *group);
+        group->space = old->space;
+        group->random = old->random;
+        group->data = old->data;
+        old->data = NULL;
+        add_names(group, old->example, old->shared, old->count);
     }
-    map_free(&grouper->kinds, release_kind);
-    *grouper = (Grouper){.kinds = kept};
+    grouper_free(grouper);
+    grouper->groups = kept;
 }
 
-static Kind *kind_of(Grouper *grouper, const char *path, Area area) {
+static Group *group_for(Grouper *grouper, const char *name, const char *given, unsigned space) {
     /* Matching takes a fraction of the time of folding. */
-    if (grouper->common && matches(grouper->common, path, area))
+    if (!given && grouper->common && matches(grouper->common, name, space))
         return grouper->common;
-    if (grouper->kinds.count == KINDS_MAX)
+    if (grouper->groups.count == GROUPS_MAX)
         make_room(grouper);
 
-    AUTO_FREE char *pattern = fold_path(path);
-    AUTO_FREE char *key = string_format("%c%s", 'a' + (int)area, pattern);
-    Kind *kind = map_obtain(&grouper->kinds, key, sizeof *kind);
-    if (kind->count == 0) {
-        AUTO_FREE char *literal = fold_nothing(path);
-        kind->area = area;
-        kind->random = !string_equal(pattern, literal);
+    AUTO_FREE char *pattern = given ? string_copy(given) : fold_path(name);
+    AUTO_FREE char *key = string_format("%c%s", 'a' + (int)space, pattern);
+    Group *group = map_obtain(&grouper->groups, key, sizeof *group);
+    if (group->count == 0) {
+        AUTO_FREE char *literal = fold_nothing(name);
+        group->space = space;
+        group->random = !given && !string_equal(pattern, literal);
     }
-    if (kind->random && kind->count >= COMMON_FROM)
-        grouper->common = kind;
-    return kind;
+    if (group->random && group->count >= COMMON_FROM)
+        grouper->common = group;
+    return group;
 }
 
-void grouper_add(Grouper *grouper, const char *path, Area area, const void *tag) {
-    add_paths(kind_of(grouper, path, area), path, tag, strlen(path), 1);
+Group *grouper_add(Grouper *grouper, const char *name, const char *pattern, unsigned space) {
+    Group *group = group_for(grouper, name, pattern, space);
+
+    add_names(group, name, strlen(name), 1);
+    return group;
 }
 
-/* One name does not show where a glued prefix ends, but several do: upl????????? becomes
- * upload??????. */
-static void sharpen(const Kind *kind, char *pattern) {
-    for (size_t i = 0; kind->count >= NAMES_TO_SHARPEN && i < kind->shared; i++) {
-        if (pattern[i] == '?' && isalpha((unsigned char)kind->example[i]))
-            pattern[i] = kind->example[i];
-        if (pattern[i] != kind->example[i] || strchr("*[\\", pattern[i]))
+/* One name does not show where a prefix ends that has no separator after it, but several names do:
+ * upl????????? becomes upload??????. */
+static void sharpen(Group *group) {
+    char *pattern = group->pattern;
+
+    for (size_t i = 0; i < group->shared; i++) {
+        if (pattern[i] == '?' && isalpha((unsigned char)group->example[i]))
+            pattern[i] = group->example[i];
+        if (pattern[i] != group->example[i] || strchr("*[\\", pattern[i]))
             return;
     }
 }
 
-void grouper_finish(Grouper *grouper, GroupVisitor visit, void *context) {
-    absorb_small_kinds(&grouper->kinds);
-    for (size_t i = 0, visited = 0; i < grouper->kinds.count && visited < GROUPS_LISTED_MAX; i++) {
-        const Kind *kind = grouper->kinds.items[i];
-        if (kind->count == 0 || strlen(pattern_of(kind)) >= PATH_MAX)
-            continue;
-        AUTO_FREE char *pattern = string_copy(pattern_of(kind));
-        sharpen(kind, pattern);
-        visit(&(Group){pattern, kind->count, kind->area, kind->example, kind->tag}, context);
-        visited++;
+size_t grouper_finish(Grouper *grouper) {
+    size_t count = 0;
+
+    absorb_small_groups(grouper);
+    for (; count < grouper->groups.count; count++) {
+        Group *group = grouper->groups.items[count];
+        if (group->count == 0)
+            break;
+        group->pattern = string_copy(folded_pattern(group));
+        if (group->random && group->count >= NAMES_TO_SHARPEN)
+            sharpen(group);
     }
-    map_free(&grouper->kinds, release_kind);
-    grouper->common = NULL;
+    return count;
 }

@@ -1,31 +1,42 @@
-/* Sorts any number of leaked paths into kinds, by their folded names, in bounded memory. */
+/* Sorts any number of names into groups, each with a pattern that matches all its names.
+ *
+ * fold.h guesses a pattern from one name. This corrects the guess with what the other names show:
+ * upload-qwerty looks like a word, but joins upload-* where that exists. A run uses it for its
+ * leaks, and a review for those of many runs. Its memory is bounded, since it forgets the smaller
+ * half of the groups when there are too many. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/map.h"
-#include "src/leaks/places.h"
-
-#define GROUPS_LISTED_MAX 100
-
-/* Starts as all zeroes. */
-typedef struct {
-    Map kinds;
-    struct Kind *common; /* a large kind that the next path may well be of, or NULL */
-} Grouper;
 
 typedef struct {
-    const char *pattern; /* shorter than PATH_MAX */
-    uint64_t count;
-    Area area;
-    const char *example; /* the first by path */
-    const void *tag;     /* the example's */
+    char *key;     /* a letter for the space, then the pattern as it was first folded */
+    char *pattern; /* from grouper_finish */
+    unsigned space;
+    bool random;    /* the pattern has wildcards for a part that looked random */
+    uint64_t count; /* of its names */
+    char *example;  /* the first of them, as strcmp has it */
+    size_t shared;  /* how many bytes all of them have in common at their start */
+    void *data;     /* the user's; NULL in a new group */
 } Group;
 
-typedef void (*GroupVisitor)(const Group *group, void *context);
+/* Set the first two members, which look after each group's `data`, and zero the rest. */
+typedef struct {
+    void (*merge)(void *into, void *from); /* `from` is released afterwards */
+    void (*release)(void *data);
 
-/* Paths of different areas are never in one group. `tag` is only handed back. */
-void grouper_add(Grouper *grouper, const char *path, Area area, const void *tag);
+    Map groups;    /* of Group */
+    Group *common; /* a large group that the next name may well belong to, or NULL */
+} Grouper;
 
-/* Visits up to GROUPS_LISTED_MAX groups, the largest first. Then frees all. */
-void grouper_finish(Grouper *grouper, GroupVisitor visit, void *context);
+/* Counts a path, and returns its group, which is valid until the next call. Paths of different
+ * `space`s, such as areas, are never in one group. If `pattern` is not NULL, it is taken as it is,
+ * and `name` need be no path. */
+Group *grouper_add(Grouper *grouper, const char *name, const char *pattern, unsigned space);
+
+/* Settles the patterns. Returns how many groups there are; they are the first of `groups.items`,
+ * and the largest comes first. */
+size_t grouper_finish(Grouper *grouper);
+
+void grouper_free(Grouper *grouper);

@@ -5,24 +5,12 @@
 #include <unistd.h>
 
 #include "base/path.h"
-
-static char *find_repository(const char *directory) {
-    char *candidate = string_copy(directory);
-
-    for (;;) {
-        AUTO_FREE char *git = path_join(candidate, ".git");
-        if (access(git, F_OK) == 0)
-            return candidate;
-        AUTO_FREE char *child = candidate;
-        if (string_equal(child, "/"))
-            return NULL;
-        candidate = path_parent(child);
-    }
-}
+#include "src/leaks/match.h"
 
 void landmarks_find(Landmarks *landmarks, const char *home) {
     landmarks->directory = getcwd(NULL, 0);
-    landmarks->repository = landmarks->directory ? find_repository(landmarks->directory) : NULL;
+    landmarks->repository =
+        landmarks->directory ? path_find_repository(landmarks->directory) : NULL;
     landmarks->home = home && home[0] == '/' ? realpath(home, NULL) : NULL;
 }
 
@@ -59,4 +47,13 @@ bool landmarks_cover(const Landmarks *landmarks, PatternIndex *index, const char
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         covered |= spellings[i] && patterns_cover(index, spellings[i]);
     return covered;
+}
+
+bool landmarks_pattern_covers(const Landmarks *landmarks, const char *pattern, const char *path) {
+    AUTO_FREE char *from_home = spell_from(landmarks->home, "~", path);
+    AUTO_FREE char *from_here = spell_from(landmarks->directory, ".", path);
+
+    return pattern_covers_name(pattern, path) ||
+           (from_home && pattern_covers_name(pattern, from_home)) ||
+           (from_here && pattern_covers_name(pattern, from_here));
 }

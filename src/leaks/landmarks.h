@@ -19,3 +19,6 @@ char *landmarks_shorten(const Landmarks *landmarks, const char *path);
 
 /* Whether a pattern covers any of the three spellings of an absolute path. */
 bool landmarks_cover(const Landmarks *landmarks, PatternIndex *index, const char *path);
+
+/* The same for one pattern. */
+bool landmarks_pattern_covers(const Landmarks *landmarks, const char *pattern, const char *path);

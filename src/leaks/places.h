@@ -9,6 +9,7 @@
 
 /* The kinds of place, as reports tell them apart. A list has at most one place of each. */
 typedef enum {
+    AREA_NONE, /* for a leak that lies in no place of the run's */
     AREA_TMPDIR,
     AREA_TMP,
     AREA_VAR_TMP,

@@ -3,17 +3,15 @@
 #include <string.h>
 
 #include "base/walk.h"
-#include "src/leaks/groups.h"
+#include "src/leaks/match.h"
 #include "src/leaks/own.h"
 
 /* A place is listed at its top, and beneath that only in directories that are on the way to a path
  * of nsrun's own or to what a pattern names. */
 typedef struct {
     const Scan *scan;
-    LeakContext context;
     OwnPaths own;
-    FileLeaks *leaks;
-    Grouper grouper;
+    Collector *collector;
     const Place *place;
 } Scanner;
 
@@ -35,8 +33,8 @@ typedef struct {
     char rooted[PATH_MAX + 16];
 } Spellings;
 
-static void spell(const Scanner *scanner, const Entry *entry, Spellings *spellings) {
-    const char *prefix = area_info[scanner->place->area].prefix;
+static void spell(Area area, const Entry *entry, Spellings *spellings) {
+    const char *prefix = area_info[area].prefix;
 
     spellings->count = 0;
     spellings->items[spellings->count++] = entry->path;
@@ -48,11 +46,21 @@ static void spell(const Scanner *scanner, const Entry *entry, Spellings *spellin
     }
 }
 
+bool scan_pattern_covers(const char *pattern, const Leak *leak) {
+    Spellings spellings;
+
+    spell(leak->area, &(Entry){.path = leak->name, .own_length = leak->own_length}, &spellings);
+    for (size_t i = 0; i < spellings.count; i++)
+        if (pattern_covers_name(pattern, spellings.items[i]))
+            return true;
+    return false;
+}
+
 static bool is_covered(const Scanner *scanner, const Entry *entry,
                        bool (*cover)(PatternIndex *index, const char *path)) {
     Spellings spellings;
 
-    spell(scanner, entry, &spellings);
+    spell(scanner->place->area, entry, &spellings);
     for (size_t i = 0; i < spellings.count; i++)
         if (cover(scanner->scan->patterns, spellings.items[i]))
             return true;
@@ -63,7 +71,7 @@ static Lead lead_of(const Scanner *scanner, const Entry *entry) {
     Lead best = LEADS_NOWHERE;
     Spellings spellings;
 
-    spell(scanner, entry, &spellings);
+    spell(scanner->place->area, entry, &spellings);
     for (size_t i = 0; i < spellings.count; i++) {
         Lead lead = patterns_lead_through(scanner->scan->patterns, spellings.items[i]);
         best = lead > best ? lead : best;
@@ -114,13 +122,14 @@ static int find_covered(Scanner *scanner, const Entry *entry) {
     return r == NOT_ENTERED ? 0 : r;
 }
 
-static FileLeak *add_leak(Scanner *scanner, const Entry *entry) {
-    FileLeak *leak = leaks_add(scanner->leaks, entry->path, scanner->place->area);
+static void add_leak(Scanner *scanner, const Entry *entry) {
+    const Scan *scan = scanner->scan;
+    Leak leak = {entry->path, .area = scanner->place->area, .own_length = entry->own_length};
+    Origin origin;
 
-    grouper_add(&scanner->grouper, entry->path, scanner->place->area, NULL);
-    if (leak)
-        leak->own_length = entry->own_length;
-    return leak;
+    if (scan->find_origin && scan->find_origin(scan->finder, entry->parent, entry->name, &origin))
+        leak.origin = &origin;
+    collector_add(scanner->collector, &leak);
 }
 
 static int judge(Scanner *scanner, const Entry *entry);
@@ -158,16 +167,18 @@ static int judge(Scanner *scanner, const Entry *entry) {
 static void judge_object(const SysvObject *object, void *context) {
     Scanner *scanner = context;
     const Entry entry = {.parent = -1, .name = object->name, .path = object->name};
+    const Area area = scanner->place->area;
 
-    FileLeak *leak = is_covered(scanner, &entry, patterns_cover) ? NULL : add_leak(scanner, &entry);
-    if (leak)
-        describe_object(&scanner->context, object, leak);
+    if (!is_covered(scanner, &entry, patterns_cover))
+        collector_add(scanner->collector,
+                      &(Leak){object->name, .area = area,
+                              .file = describe_object(&scanner->scan->context, area, object)});
 }
 
 static int scan_places(Scanner *scanner, const Places *places, Error *error) {
     for (const Place *place = places->items; place < places->items + places->count; place++) {
         if (place->found_empty)
-            scanner->leaks->areas |= 1U << place->area;
+            collector_note_area(scanner->collector, place->area);
         if (place->fd < 0)
             continue;
         scanner->place = place;
@@ -176,34 +187,16 @@ static int scan_places(Scanner *scanner, const Places *places, Error *error) {
                     : visit_entries(scanner, place->fd, &(Entry){.path = ""}, judge);
         if (r < 0)
             return FAIL(error, r, "cannot look for leaks in %s: %m", area_info[place->area].place);
-        scanner->leaks->areas |= 1U << place->area;
+        collector_note_area(scanner->collector, place->area);
     }
     return 0;
 }
 
-static void list_group(const Group *found, void *context) {
-    FileLeaks *leaks = context;
-    LeakGroup *group = &leaks->groups[leaks->group_count++];
+void scan_for_leaks(const Scan *scan, Collector *collector) {
+    Scanner scanner = {scan, own_paths_new(scan->own), collector};
+    Error why;
 
-    group->count = found->count;
-    format_into(group->pattern, sizeof group->pattern, "%s", found->pattern);
-    leak_begin(&group->example, found->example, found->area);
-    leaks->ungrouped -= found->count;
-}
-
-int scan_for_leaks(const Scan *scan, FileLeaks *leaks, Error *error) {
-    Scanner scanner = {
-        scan, {scan->places, scan->started, scan->held}, own_paths_new(scan->own), leaks};
-
-    /* A teardown that is taken over scans again. */
-    leaks->count = leaks->listed = leaks->group_count = leaks->areas = 0;
-    file_ids_sort(scan->held);
-
-    int r = scan_places(&scanner, scan->places, error);
-    leaks->ungrouped = leaks->count;
-    grouper_finish(&scanner.grouper, list_group, leaks);
-    describe_leaks(&scanner.context, leaks);
-    leaks->scanned = r == 0;
+    if (scan_places(&scanner, scan->context.places, &why) < 0)
+        collector_fall_short(collector, SEARCH_FAILED, &why);
     own_paths_free(&scanner.own);
-    return r;
 }

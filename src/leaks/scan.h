@@ -2,17 +2,21 @@
  * finds. */
 #pragma once
 
-#include "base/error.h"
 #include "src/leaks/describe.h"
 #include "src/leaks/patterns.h"
 
 typedef struct {
-    const Places *places; /* those that are not open are passed over */
-    const Strings *own;   /* paths that nsrun made; those above them are looked into */
+    LeakContext context; /* those of its places that are not open are passed over */
+    const Strings *own;  /* paths that nsrun made; those above them are looked into */
     PatternIndex *patterns;
-    Usec started;  /* by the wall clock */
-    FileIds *held; /* open in processes when they were sent KILL; gets sorted */
+
+    /* Returns whether it knows who made that entry of an open directory. It may be NULL. */
+    bool (*find_origin)(const void *finder, int directory, const char *name, Origin *origin);
+    const void *finder;
 } Scan;
 
-/* After a failure, `leaks` has what was found until then, and `scanned` is false. */
-int scan_for_leaks(const Scan *scan, FileLeaks *leaks, Error *error);
+/* After a failure, the collector has what was found until then, and the reason. */
+void scan_for_leaks(const Scan *scan, Collector *collector);
+
+/* Whether `pattern` would have allowed a leak that the scan found. */
+bool scan_pattern_covers(const char *pattern, const Leak *leak);

@@ -2,7 +2,10 @@
  * was opened, and keeps that alive. */
 #pragma once
 
-#include "src/leaks/leaks.h"
+#include <stdint.h>
+
+#include "base/clock.h"
+#include "src/leaks/places.h"
 
 typedef struct {
     char name[32]; /* sysv-shm-0000abcd, by its key, which unlike its id recurs from run to run */

@@ -11,18 +11,24 @@ static size_t size_with(const Strings *patterns) {
     return sizeof(Outcome) + patterns->count * sizeof(uint64_t);
 }
 
+static ProcessNote *room_for_notes(Store *store) {
+    return store_reserve(store, PROCESSES_NOTED_MAX * sizeof(ProcessNote));
+}
+
 Outcome *outcome_new(const Strings *patterns) {
     Outcome *outcome = shared_memory(size_with(patterns));
 
     outcome->usage = cgroup_read_usage(-1, false);
+    outcome->store = store_new();
+    outcome->leftovers.items = room_for_notes(outcome->store);
+    outcome->tree.items = room_for_notes(outcome->store);
     outcome->patterns = patterns;
     outcome->matches = (uint64_t *)(outcome + 1);
     return outcome;
 }
 
 void outcome_free(Outcome *outcome) {
-    if (outcome->process_matches)
-        munmap(outcome->process_matches, outcome->process_patterns->count * sizeof(uint64_t));
+    store_free(outcome->store);
     landmarks_free(&outcome->landmarks);
     munmap(outcome, size_with(outcome->patterns));
 }
@@ -33,9 +39,10 @@ void outcome_begin(Outcome *outcome, const Plan *plan) {
     memcpy(outcome->id, plan->id, sizeof outcome->id);
     memcpy(outcome->token, plan->token, sizeof outcome->token);
     outcome->started = plan->started;
-    if (options->allow_processes.count > 0) {
-        outcome->process_patterns = &options->allow_processes;
-        outcome->process_matches = shared_memory(options->allow_processes.count * sizeof(uint64_t));
+    if (plan->process_patterns.count > 0) {
+        outcome->process_patterns = &plan->process_patterns;
+        outcome->process_matches =
+            store_reserve(outcome->store, plan->process_patterns.count * sizeof(uint64_t));
     }
     if (options->blame)
         landmarks_find(&outcome->landmarks, plan->account ? plan->account->home : getenv("HOME"));
@@ -90,12 +97,4 @@ bool outcome_allows_process(Outcome *outcome, const char *name, const char *comm
     }
     strings_free(&arguments);
     return allowed;
-}
-
-void command_split(const char *command, size_t length, Strings *arguments) {
-    for (size_t at = 0; at < length;) {
-        AUTO_FREE char *argument = must_have(strndup(command + at, length - at));
-        strings_add(arguments, argument);
-        at += strlen(argument) + 1;
-    }
 }

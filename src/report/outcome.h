@@ -6,34 +6,12 @@
 #pragma once
 
 #include "cgroup/resources.h"
-#include "src/leaks/landmarks.h"
-#include "src/leaks/leaks.h"
-#include "src/leaks/outside.h"
+#include "src/kinds/collect.h"
 #include "src/options/options.h"
 #include "src/run/ledger.h"
 #include "src/run/plan.h"
 
-#define PROCESSES_LISTED_MAX 100
 #define PROBLEMS_MAX 8
-
-typedef struct {
-    pid_t pid;
-    unsigned depth;
-    char state;
-    int ended_by;  /* a signal; 0 if it outlived KILL */
-    char name[16]; /* as the kernel has it; may be empty */
-    char waits_in[48];
-    size_t command_length;
-    char command[512]; /* each argument followed by NUL */
-    Origin origin;
-} ProcessNote;
-
-typedef struct {
-    bool taken;
-    uint64_t count;
-    size_t listed;
-    ProcessNote items[PROCESSES_LISTED_MAX];
-} ProcessNotes;
 
 typedef struct {
     const char *wanted; /* static */
@@ -70,17 +48,19 @@ typedef struct {
     uint64_t *matches, *process_matches; /* for each pattern */
     size_t fallback_count, problem_count;
 
+    Store *store; /* holds the leaks, their origins and the notes of processes */
+    LeakSets leaks;
+    ProcessNotes leftovers; /* as the drain saw them; the reports go by `leaks` */
+    ProcessNotes tree;      /* at the timeout */
+
     /* The large parts come last, where a clean run touches few of their pages. */
-    ProcessNotes leftovers;
     Error keep_failure;
     char display_log[1024];
     char kept[PATH_MAX], kept_private[PATH_MAX];
     Fallback fallbacks[6];
-    Error problems[PROBLEMS_MAX]; /* each makes a passing run exit 78 */
-    FileLeaks files;
-    ProcessNotes tree;                 /* at the timeout */
-    char timeout_test[TEST_NAME_SIZE]; /* the one that was running then, or "" */
-    BlameFindings blame;
+    Error problems[PROBLEMS_MAX];      /* each makes a passing run exit 78 */
+    char timeout_test[TEST_NAME_SIZE]; /* the one that was running at the timeout, or "" */
+    BlameStatus blame;
 } Outcome;
 
 /* In memory that is shared with children. `patterns` must outlive it. */
@@ -99,6 +79,3 @@ void outcome_add_problem(Outcome *outcome, const Error *problem);
 /* Whether --allow-process covers a leftover; each pattern that does is counted. `name` is the
  * kernel's for the process, or "". `command` has a NUL after each argument, and may be empty. */
 bool outcome_allows_process(Outcome *outcome, const char *name, const char *command, size_t length);
-
-/* Lists the arguments of such a command line. */
-void command_split(const char *command, size_t length, Strings *arguments);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "src/kinds/show.h"
 #include "src/report/verdict.h"
 
 /* How many leaks of one sort get a line of their own. */
@@ -13,15 +14,6 @@ size_t shown_of(size_t listed);
 void add_rest(uint64_t count, size_t shown, Text *out);
 
 bool was_cut_short(const Options *options, const Outcome *outcome);
-
-/* A command line as a shell would take it, cut if it is long. `size` is that of its buffer. */
-void add_command(const char *command, size_t length, size_t size, Text *out);
-
-/* ", holds a b ...", if it is known to hold anything. */
-void add_holds(const Holds *holds, Text *line);
-
-/* " in TEST by pid 12: COMMAND", or as much of that as is known. */
-void add_origin(const Origin *origin, Text *out);
 
 /* A line of its own beneath a leak, such as "made in TEST by ...", if anything is known. */
 void add_origin_line(const char *verb, const Origin *origin, Text *out);
@@ -44,17 +36,4 @@ void advice_add(Advice *advice, const char *option, const char *value);
  * take the place of any ? that a config file would need for them. `path` may be NULL. */
 void advice_allow(Advice *advice, const char *pattern, const char *path);
 
-/* The last line about `count` leaked files, of which the advice leaves out `uncovered`. */
-void add_removal_advice(const Advice *advice, uint64_t count, uint64_t uncovered, Text *out);
-
 void advice_free(Advice *advice);
-
-typedef struct {
-    char text[24];
-} SignalTitle;
-
-/* "SIGSEGV", or "signal 40" for one that has no name. */
-SignalTitle signal_title(int signal);
-
-/* The same without the "SIG". */
-SignalTitle signal_short_title(int signal);

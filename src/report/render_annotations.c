@@ -71,14 +71,16 @@ static const char *title_of_ending(const Outcome *outcome, Verdict verdict) {
 }
 
 static void annotate_leaks(const Options *options, const Outcome *outcome, Text *out) {
+    bool cut_short = was_cut_short(options, outcome);
     AUTO_TEXT Text messages = {0};
 
-    render_file_leaks(options, outcome, &messages);
-    annotate(options->leak_gate == GATE_ENFORCE, "Leaked files", &messages, out);
-    render_process_leaks(options, outcome, &messages);
-    annotate(options->process_gate == GATE_ENFORCE, "Leaked processes", &messages, out);
-    render_outside_leaks(options, outcome, &messages);
-    annotate(options->outside_gate == GATE_ENFORCE, "Files left outside", &messages, out);
+    for (KindId id = 0; id < KIND_COUNT; id++) {
+        const LeakKind *kind = leak_kinds[id];
+        if (cut_short && kind->gate != NO_GATE)
+            continue;
+        render_leaks(options, outcome, id, &messages);
+        annotate(gate_setting(options, kind->gate) == GATE_ENFORCE, kind->title, &messages, out);
+    }
 }
 
 void render_annotations(const Options *options, const Outcome *outcome, Text *out) {
@@ -89,10 +91,7 @@ void render_annotations(const Options *options, const Outcome *outcome, Text *ou
     if (title)
         render_ending(options, outcome, &messages);
     if (verdict_is_cut_short(verdict))
-        render_all_leaks(options, outcome, &messages);
-    else
-        annotate_leaks(options, outcome, out);
+        render_gated_leaks(options, outcome, &messages);
+    annotate_leaks(options, outcome, out);
     annotate(verdict.exit_code != 0, title, &messages, out);
-    render_denied_writes(options, outcome, &messages);
-    annotate(false, "Denied writes", &messages, out);
 }

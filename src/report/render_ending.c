@@ -36,10 +36,11 @@ static void add_timeout(const Options *options, const Outcome *outcome, Text *ou
                 options->suite, format_duration(options->timeout).text,
                 outcome->timeout_test[0] ? " in " : "", outcome->timeout_test);
     for (const ProcessNote *note = tree->items; note < tree->items + tree->listed; note++) {
+        const char *test = note->origin ? note->origin->test : "";
         AUTO_TEXT Text command = {0};
-        render_command(note, &command);
-        if (note->origin.test[0] && !string_equal(note->origin.test, outcome->timeout_test))
-            text_format(&command, " (started in %s)", note->origin.test);
+        show_process(note, &command);
+        if (*test && !string_equal(test, outcome->timeout_test))
+            text_format(&command, " (started in %s)", test);
         message_add(out, "%*s%d %s%s%s: %s",
                     2 * (int)(note->depth < INDENT_MAX ? note->depth : INDENT_MAX), "", note->pid,
                     state_name(note->state), note->waits_in[0] ? " in " : "", note->waits_in,
@@ -163,7 +164,7 @@ static void add_limits(const Options *options, const Outcome *outcome, Verdict v
         if (ended_payload(options->rlimits.items[i], outcome))
             message_add(out, "suite '%s' hit --rlimit %s; raise the limit", options->suite,
                         options->rlimits.items[i]);
-    if (failed && outcome->landlock_abi > 0 && outcome->blame.denied.count == 0)
+    if (failed && outcome->landlock_abi > 0 && leaks_of(&outcome->leaks, KIND_DENIED)->count == 0)
         add_confinement_reminder(options, outcome, out);
 }
 
@@ -184,7 +185,7 @@ static void add_crash(const Options *options, const Outcome *outcome, Verdict ve
 
 /* A cancel needs no word, unless it is to explain what the run left. */
 static void add_cancel(const Options *options, const Outcome *outcome, Verdict verdict, Text *out) {
-    if (outcome->files.count + outcome->leftovers.count + outcome->blame.outside.count == 0)
+    if (leaks_count(&outcome->leaks) == 0)
         return;
     if (verdict.reason == REASON_INTERRUPTED)
         message_add(out, "suite '%s' was interrupted by %s", options->suite,

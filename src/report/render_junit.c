@@ -1,13 +1,11 @@
-/* A test case for the run and one for each gate. One of them fails exactly when the run does. */
+/* A test case for the run and one for each gate. The first fails exactly when the run does. */
 #include <string.h>
 
 #include "base/escape.h"
 #include "src/report/render.h"
 
-#define CASES_MAX 4
-
 typedef struct {
-    const char *name;
+    char name[32];
     Text messages;
     const char *skipped; /* why, or NULL */
     bool failed;
@@ -16,8 +14,7 @@ typedef struct {
 static void judge_run(const Options *options, const Outcome *outcome, Case *test) {
     Verdict verdict = verdict_reach(options, outcome);
 
-    test->failed =
-        verdict_of_payload(options, outcome).exit_code != 0 || verdict.exit_code == EXIT_UNPROVEN;
+    test->failed = verdict.exit_code != 0;
     if (verdict_is_cut_short(verdict))
         render_ending(options, outcome, &test->messages);
     if (test->failed)
@@ -26,47 +23,47 @@ static void judge_run(const Options *options, const Outcome *outcome, Case *test
     if (!verdict_is_cut_short(verdict))
         render_ending(options, outcome, &test->messages);
     if (verdict_is_cut_short(verdict))
-        render_all_leaks(options, outcome, &test->messages);
+        render_gated_leaks(options, outcome, &test->messages);
     render_blame_gap(options, outcome, &test->messages);
-    render_denied_writes(options, outcome, &test->messages);
+    render_leaks_of_gate(options, outcome, NO_GATE, &test->messages);
     render_problems(outcome, &test->messages);
 }
 
-typedef struct {
-    const char *name;
-    Gate gate;
-    bool checked;
-    void (*render)(const Options *options, const Outcome *outcome, Text *out);
-} GateCheck;
+static void judge_gate(const Options *options, const Outcome *outcome, GateId gate, Case *test) {
+    GateResult result = verdict_of_gate(options, outcome, gate);
 
-static void judge_gate(const Options *options, const Outcome *outcome, const GateCheck *check,
-                       Case *test) {
-    test->name = check->name;
-    if (check->gate == GATE_OFF)
+    format_into(test->name, sizeof test->name, "%s-gate", gate_id_names[gate]);
+    if (gate_setting(options, gate) == GATE_OFF)
         test->skipped = "the gate is off";
     else if (verdict_is_cut_short(verdict_of_payload(options, outcome)))
         test->skipped = "the run was cut short";
-    else if (!check->checked)
+    else if (!result.looked)
         test->skipped = "the run did not get that far";
-    else
-        check->render(options, outcome, &test->messages);
-    test->failed = check->gate == GATE_ENFORCE && test->messages.length > 0;
+    if (test->skipped)
+        return;
+    render_leaks_of_gate(options, outcome, gate, &test->messages);
+    if (result.doubt)
+        message_add(&test->messages, "the search was incomplete: %s", result.doubt);
+    test->failed = result.fails;
+}
+
+/* A gate whose kinds all need --blame has no case in a run without it. */
+static bool has_case(const Options *options, GateId gate) {
+    for (KindId id = 0; id < KIND_COUNT; id++)
+        if (leak_kinds[id]->gate == gate && (options->blame || !leak_kinds[id]->needs_blame))
+            return true;
+    return false;
 }
 
 /* Returns how many cases there are. */
 static size_t judge(const Options *options, const Outcome *outcome, Case *cases) {
-    const GateCheck checks[] = {
-        {"leak-gate", options->leak_gate, outcome->files.scanned, render_file_leaks},
-        {"process-gate", options->process_gate, outcome->leftovers.taken, render_process_leaks},
-        {"outside-gate", options->outside_gate, outcome->blame.outside.looked,
-         render_outside_leaks},
-    };
-    size_t gates = options->blame ? COUNT_OF(checks) : COUNT_OF(checks) - 1;
+    size_t count = 0;
 
-    judge_run(options, outcome, &cases[0]);
-    for (size_t i = 0; i < gates; i++)
-        judge_gate(options, outcome, &checks[i], &cases[1 + i]);
-    return 1 + gates;
+    judge_run(options, outcome, &cases[count++]);
+    for (GateId gate = 0; gate < GATE_COUNT; gate++)
+        if (has_case(options, gate))
+            judge_gate(options, outcome, gate, &cases[count++]);
+    return count;
 }
 
 static void add_case(const char *suite, const Case *test, Usec time, Text *out) {
@@ -92,7 +89,7 @@ static void add_case(const char *suite, const Case *test, Usec time, Text *out) 
 }
 
 void render_junit(const Options *options, const Outcome *outcome, Text *out) {
-    Case cases[CASES_MAX] = {{.name = "verdict"}};
+    Case cases[1 + GATE_COUNT] = {{.name = "verdict"}};
     size_t count = judge(options, outcome, cases);
     int failures = 0, skipped = 0;
     AUTO_TEXT Text suite = {0};

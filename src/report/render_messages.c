@@ -23,12 +23,6 @@ static void add_usage(const Outcome *outcome, Text *out) {
     message_add(out, "used %s%s", format_duration(outcome->elapsed).text, text_string(&more));
 }
 
-void render_all_leaks(const Options *options, const Outcome *outcome, Text *out) {
-    render_file_leaks(options, outcome, out);
-    render_process_leaks(options, outcome, out);
-    render_outside_leaks(options, outcome, out);
-}
-
 void render_blame_gap(const Options *options, const Outcome *outcome, Text *out) {
     if (options->blame && outcome->blame.looked && !outcome->blame.complete)
         message_add(out, "--blame is incomplete: %s", outcome->blame.why.text);
@@ -40,9 +34,9 @@ void render_messages(const Options *options, const Outcome *outcome, Text *out) 
 
     if (cut_short)
         render_ending(options, outcome, out);
-    render_all_leaks(options, outcome, out);
+    render_gated_leaks(options, outcome, out);
     render_blame_gap(options, outcome, out);
-    render_denied_writes(options, outcome, out);
+    render_leaks_of_gate(options, outcome, NO_GATE, out);
     if (!cut_short)
         render_ending(options, outcome, out);
     if (outcome->filter_was_ended)

@@ -59,13 +59,33 @@ Verdict verdict_of_payload(const Options *options, const Outcome *outcome) {
     return payload_ending(options, outcome);
 }
 
+GateResult verdict_of_gate(const Options *options, const Outcome *outcome, GateId gate) {
+    GateResult result = {0};
+
+    for (KindId id = 0; id < KIND_COUNT; id++) {
+        const LeakSet *set = leaks_of(&outcome->leaks, id);
+        if (leak_kinds[id]->gate != gate)
+            continue;
+        result.looked |= set->extent != SEARCH_NOT_MADE;
+        result.leaks += set->count;
+        if (!result.doubt && leak_set_is_in_doubt(set))
+            result.doubt = set->why;
+    }
+    result.fails =
+        gate_setting(options, gate) == GATE_ENFORCE && (result.leaks > 0 || result.doubt);
+    return result;
+}
+
 Verdict verdict_reach(const Options *options, const Outcome *outcome) {
     Verdict verdict = verdict_of_payload(options, outcome);
-    bool leaked = (options->leak_gate == GATE_ENFORCE && outcome->files.count > 0) ||
-                  (options->process_gate == GATE_ENFORCE && outcome->leftovers.count > 0) ||
-                  (options->outside_gate == GATE_ENFORCE && outcome->blame.outside.count > 0);
+    bool unproven = outcome->problem_count > 0 || !outcome->cleanup_proven, leaked = false;
 
-    if (verdict.exit_code == 0 && (outcome->problem_count > 0 || !outcome->cleanup_proven))
+    for (GateId gate = 0; gate < GATE_COUNT; gate++) {
+        GateResult result = verdict_of_gate(options, outcome, gate);
+        unproven |= result.fails && result.doubt;
+        leaked |= result.fails;
+    }
+    if (verdict.exit_code == 0 && unproven)
         verdict.exit_code = EXIT_UNPROVEN;
     if (verdict.exit_code == 0 && leaked)
         verdict.exit_code = EXIT_LEAKED;

@@ -35,6 +35,16 @@ typedef struct {
     int die_by; /* a signal for nsrun to die by, or 0 */
 } Verdict;
 
+/* What the sets of one gate's kinds come to. This is the one answer to "did it leak?". */
+typedef struct {
+    bool looked;
+    uint64_t leaks;
+    const char *doubt; /* why some may have been missed, or NULL */
+    bool fails;        /* it is enforced, and has leaks or a doubt */
+} GateResult;
+
+GateResult verdict_of_gate(const Options *options, const Outcome *outcome, GateId gate);
+
 Verdict verdict_reach(const Options *options, const Outcome *outcome);
 
 /* The same, were there no gates and no doubt about cleanup. */

@@ -4,10 +4,9 @@
  *
  * It has one writer at a time. That is the authority, but for two turns of the supervisor's in the
  * handshake; before the authority starts and after it has ended, it is the supervisor. The launcher
- * is given only `launch` and `blame`. */
+ * is given only `launch`. */
 #pragma once
 
-#include "src/blame/blame.h"
 #include "src/run/course.h"
 #include "src/run/launch_result.h"
 #include "src/run/resources.h"
@@ -28,7 +27,6 @@ typedef struct {
     Course course;
     LaunchResult launch;
     ResourceRecord resources;
-    BlameShared blame;
 } Ledger;
 
 Ledger *ledger_new(void);

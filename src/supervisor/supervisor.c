@@ -31,6 +31,7 @@ typedef struct {
     Outputs outputs;
     Ledger *ledger;
     Outcome *outcome;
+    BlameShared *blame;  /* NULL without --blame */
     Resources resources; /* for the handshake, and in case the authority dies */
     Handshake handshake;
 
@@ -232,7 +233,7 @@ static void on_hooked_call(void *context) {
 static void take_over_hook(Supervisor *supervisor) {
     Error why;
 
-    hook_take_over(supervisor->hook.fd, &supervisor->ledger->blame.calls);
+    hook_take_over(supervisor->hook.fd, &supervisor->blame->calls);
     loop_add(&supervisor->loop, &supervisor->hook);
     error_set(&why, "the authority died, and its records with it; try again");
     if (!supervisor->ledger->done.inspected)
@@ -270,14 +271,18 @@ static void take_over(Supervisor *supervisor) {
 
 /* A takeover would only get stuck in the same place. */
 static void report_stuck_teardown(Supervisor *supervisor) {
+    Outcome *outcome = supervisor->outcome;
+    const LeakSources sources = {&supervisor->plan, .leftovers = &outcome->leftovers};
     Error problem;
 
+    if (outcome->leftovers.taken)
+        leaks_collect_without_blocking(&outcome->leaks, &sources, outcome->store);
     error_set(&problem,
               "cleanup is unproven: the file system of %s has stalled; run `nsrun gc` once it "
               "answers",
               supervisor->plan.root);
-    outcome_add_problem(supervisor->outcome, &problem);
-    supervisor->outcome->cleanup_proven = false;
+    outcome_add_problem(outcome, &problem);
+    outcome->cleanup_proven = false;
     conclude(supervisor);
 }
 
@@ -359,7 +364,7 @@ static int start_authority(Supervisor *supervisor, Error *error) {
     close(ends[pid == 0 ? 0 : 1]);
     if (pid == 0)
         authority_run(plan, &supervisor->outputs, ends[1], supervisor->signals.fd, ledger,
-                      supervisor->outcome);
+                      supervisor->outcome, supervisor->blame);
 
     supervisor->authority = ledger->own.authority = pid;
     supervisor->channel.fd = ends[0];
@@ -435,6 +440,7 @@ void supervisor_run(const Options *options) {
     Ledger *ledger = ledger_new();
     Supervisor supervisor = {
         .ledger = ledger,
+        .blame = options->blame ? shared_memory(sizeof(BlameShared)) : NULL,
         .patience = {&supervisor.loop, &ledger->course},
         .tracer = {&supervisor.outputs.trace, "supervisor", &supervisor.patience},
         .resources = resources_new(&ledger->resources, -1, NULL),

@@ -1,7 +1,6 @@
 #include "src/teardown/inspect.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/path.h"
 #include "src/leaks/keep.h"
 #include "src/report/verdict.h"
+#include "src/teardown/notes.h"
 
 static void read_display_log(int root, Outcome *outcome) {
     char *tail = outcome->display_log;
@@ -48,21 +48,6 @@ static void measure_space(const Places *places, Outcome *outcome) {
     }
 }
 
-static void scan(const Places *places, const Plan *plan, FileIds *held, Outcome *outcome) {
-    PatternIndex patterns = {&plan->patterns, outcome->matches};
-    AUTO_GIVE_BACK OwnRights rights = {0};
-    Error error;
-
-    /* A teardown that is taken over counts again. */
-    memset(outcome->matches, 0, plan->patterns.count * sizeof *outcome->matches);
-
-    const Scan scan = {places, &plan->own, &patterns, plan->started, held};
-    if (account_borrow(plan->account, &rights, &error) < 0 ||
-        scan_for_leaks(&scan, &outcome->files, &error) < 0)
-        outcome_add_problem(outcome, &error);
-    pattern_index_free(&patterns);
-}
-
 static void note_kept(const char *directory, const char *name, char path[PATH_MAX]) {
     AUTO_FREE char *joined = path_join(directory, name);
     format_into(path, PATH_MAX, "%s", *name ? joined : "");
@@ -96,13 +81,20 @@ static int keep(void *context) {
     return 0;
 }
 
+/* What only --blame can find lies outside the run's places, so a copy of them would not show it. */
+static bool has_leaks_to_keep(const Outcome *outcome) {
+    for (KindId id = 0; id < KIND_COUNT; id++)
+        if (!leak_kinds[id]->needs_blame && leaks_of(&outcome->leaks, id)->count > 0)
+            return true;
+    return false;
+}
+
 /* The copy is one of the run's reports, and like the others it goes by the outcome. */
 static void keep_if_failed(Inspection *inspection) {
     const Options *options = inspection->run->plan->options;
     Outcome *outcome = inspection->outcome;
 
-    if (verdict_reach(options, outcome).exit_code == 0 && outcome->files.count == 0 &&
-        outcome->leftovers.count == 0)
+    if (verdict_reach(options, outcome).exit_code == 0 && !has_leaks_to_keep(outcome))
         return;
     outcome->keep_failure.text[0] = '\0';
     int r = patience_run(inspection->run->patience, WAIT_FOR_DISK, keep, inspection, -1);
@@ -116,34 +108,85 @@ static void keep_if_failed(Inspection *inspection) {
                   "cannot use %s: %m; check the space and the permissions there", options->keep);
 }
 
-static int conclude_blame(void *context) {
-    const Inspection *inspection = context;
-    const Plan *plan = inspection->run->plan;
-    Outcome *outcome = inspection->outcome;
-    PatternIndex patterns = {&plan->patterns, outcome->matches};
-    const OutsideRules rules = {
-        plan->options, plan->account, &outcome->landmarks,
-        &patterns,     plan->root,    inspection->resources->record->cgroup,
-    };
+typedef struct {
+    LeakSources sources;
+    Outcome *outcome;
+} Collection;
 
-    blame_conclude(inspection->run->blame, &rules, &outcome->files, &outcome->blame);
+static int collect(void *context) {
+    Collection *collection = context;
+    Outcome *outcome = collection->outcome;
+    PatternIndex patterns = {&collection->sources.plan->patterns, outcome->matches};
+    LeakSources sources = collection->sources;
+
+    sources.patterns = &patterns;
+    leaks_collect(&outcome->leaks, &sources, outcome->store);
     pattern_index_free(&patterns);
     return 0;
 }
 
-static void find_origins(Inspection *inspection) {
+static int collect_with_origins(void *context) {
+    Collection *collection = context;
+    Outcome *outcome = collection->outcome;
+
+    note_whole_origins(collection->sources.blame, &outcome->tree, outcome->store);
+    note_whole_origins(collection->sources.blame, &outcome->leftovers, outcome->store);
+    return collect(collection);
+}
+
+/* Finding origins, and looking outside the run's places, may block for ever. */
+static void collect_in_errand(Collection collection, const LiveRun *run) {
     Error why;
 
-    blame_stop(inspection->run->blame);
-    int r = patience_run(inspection->run->patience, WAIT_FOR_DISK, conclude_blame, inspection, -1);
+    blame_stop(run->blame);
+    collection.sources.blame = run->blame;
+    int r = patience_run(run->patience, WAIT_FOR_DISK, collect_with_origins, &collection, -1);
     if (r == 0)
         return;
     error_set(&why, r == -ETIMEDOUT ? "a file system that the suite wrote to has stalled; check it"
                                     : "the process that looked for leaks outside died; try again");
-    blame_fall_short(&inspection->outcome->blame, &why);
+    blame_fall_short(&collection.outcome->blame, &why);
 }
 
-void inspect(const Resources *resources, const LiveRun *run, FileIds *held, Outcome *outcome) {
+/* A scan that fails is a fault of the run's, even if its gate only reports. */
+static void add_failed_scans(Outcome *outcome) {
+    Error problem;
+
+    for (KindId id = 0; id < KIND_COUNT; id++) {
+        const LeakSet *set = leaks_of(&outcome->leaks, id);
+        if (set->extent != SEARCH_FAILED || leak_kinds[id]->needs_blame)
+            continue;
+        error_set(&problem, "%s", set->why);
+        outcome_add_problem(outcome, &problem);
+    }
+}
+
+static void find_leaks(const Inspection *inspection, const Places *places, const FileIds *held) {
+    Outcome *outcome = inspection->outcome;
+    Collection collection = {
+        .sources =
+            {
+                .plan = inspection->run->plan,
+                .landmarks = &outcome->landmarks,
+                .leftovers = &outcome->leftovers,
+                .places = places,
+                .held = held,
+                .sent_kill = outcome->sent_kill,
+                .cgroup = inspection->resources->record->cgroup,
+                .blame_status = &outcome->blame,
+            },
+        .outcome = outcome,
+    };
+
+    if (inspection->run->blame)
+        collect_in_errand(collection, inspection->run);
+    /* This gets all without --blame, and else whatever that errand did not finish. */
+    collect(&collection);
+    add_failed_scans(outcome);
+}
+
+void inspect(const Resources *resources, const LiveRun *run, const FileIds *held,
+             Outcome *outcome) {
     const Options *options = run->plan->options;
     const Course *course = &run->ledger->course;
     const Places places = resources_places(resources);
@@ -158,10 +201,7 @@ void inspect(const Resources *resources, const LiveRun *run, FileIds *held, Outc
     outcome_update(outcome, run->ledger);
     if (verdict_of_payload(options, outcome).exit_code != 0)
         measure_space(&places, outcome);
-    if (options->leak_gate != GATE_OFF)
-        scan(&places, run->plan, held, outcome);
-    if (run->blame)
-        find_origins(&inspection);
+    find_leaks(&inspection, &places, held);
     if (options->keep)
         keep_if_failed(&inspection);
 }

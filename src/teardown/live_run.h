@@ -1,6 +1,7 @@
 /* What the teardown knows of a run whose processes are the caller's descendants. */
 #pragma once
 
+#include "src/blame/blame.h"
 #include "src/output/outputs.h"
 #include "src/output/tracer.h"
 #include "src/run/ledger.h"

@@ -15,7 +15,11 @@ void note_leftovers(const LiveRun *run, const ProcessList *processes, int ended_
 /* Notes the process tree as it is now. */
 void note_tree(const LiveRun *run, Outcome *outcome);
 
-/* Adds the files that they have open or mapped. */
+/* For the errand after the drain: adds to the notes what was too slow to work out while their
+ * processes lived, such as the test and the lines of a Rust program. */
+void note_whole_origins(const Blame *blame, ProcessNotes *notes, Store *store);
+
+/* Adds the files that they have open or mapped, and sorts the list. */
 void note_held_files(const ProcessList *processes, FileIds *held);
 
 /* Adds ": pid 12 (COMMAND), pid 13 ..." for the first few. */

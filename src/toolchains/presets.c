@@ -49,7 +49,7 @@ static void add_words(const char *prefix, const char *list, Strings *patterns) {
     }
 }
 
-static void add_store(const Store *store, const char *glob, Strings *patterns) {
+static void add_store(const ToolStore *store, const char *glob, Strings *patterns) {
     AUTO_FREE char *prefix = path_join(glob, "");
 
     if (store->contents)
@@ -59,7 +59,7 @@ static void add_store(const Store *store, const char *glob, Strings *patterns) {
 }
 
 /* Where the store's variable has moved it, allocated; or NULL. */
-static char *find_moved(const Store *store, const Options *options, const char *directory) {
+static char *find_moved(const ToolStore *store, const Options *options, const char *directory) {
     const char *value = store->variable ? environment_get(options, store->variable) : NULL;
 
     if (!value || (value[0] != '/' && !directory))
@@ -85,7 +85,7 @@ static bool holds_more_than_a_cache(const char *path, const Options *options,
 void presets_list_stores(const Options *options, const char *directory, Strings *patterns) {
     for (size_t i = 0; i < toolchain_count; i++)
         for (size_t k = 0; k < STORES_MAX; k++) {
-            const Store *store = &toolchain_table[i].stores[k];
+            const ToolStore *store = &toolchain_table[i].stores[k];
             AUTO_FREE char *moved = find_moved(store, options, directory);
             AUTO_TEXT Text glob = {0};
 

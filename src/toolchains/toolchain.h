@@ -12,7 +12,7 @@ typedef struct {
     const char *variable; /* that moves it, or NULL */
     const char *usual;    /* where it is otherwise, as a pattern; NULL if another store covers it */
     const char *contents; /* the patterns in it that are no leak; NULL for all of it */
-} Store;
+} ToolStore;
 
 typedef enum {
     JOIN_REPLACE, /* the variable is a switch */
@@ -51,7 +51,7 @@ typedef struct {
     /* These presets hold for every suite, since any script may call the tool. In a pattern, {uid}
      * stands for the suite's user id, and {uid36} for the same in base 36. */
     const char *temporary_files;
-    Store stores[STORES_MAX];
+    ToolStore stores[STORES_MAX];
 
     /* The rest holds only for a suite that was recognised. */
     const char *vague_files; /* patterns that could just as well match the files of a test */

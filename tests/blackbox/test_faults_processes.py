@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 from faults import (
@@ -243,23 +244,40 @@ def test_a_leftover_counts_once_though_proc_forgets_it(boxes, containment):
     assert ": 1 process(es) left running" in result.err and "(ended by KILL)" in result.err
 
 
+def run_with_a_slow_init(box, settle):
+    """Keeps the init stopped until just after the time to settle. Returns None if this process was
+    itself too slow to stop it before then, or to continue it within the second that nsrun allows.
+    """
+    clear_work(box)
+    os.mkfifo(box.work / "fifo")
+    options = "--private=pid", "--process-gate=enforce", "--drain-ms=0", f"--settle-ms={settle}s"
+    script = "cat fifo & echo >up; read line; true"
+    process = box.start(*options, "--trace=trace", sh=script, stdin=subprocess.PIPE)
+    box.line("up")
+    (authority,) = children_of(process.pid)
+    init = children_of(authority)[0]
+    with open(box.work / "fifo", "w"), suppress(ProcessLookupError):
+        earliest = time.monotonic() + settle
+        process.stdin.write(b"\n")
+        process.stdin.flush()
+        until(lambda: "reap-begin" in read_or_empty(box.work / "trace"), "the teardown")
+        latest = time.monotonic() + settle
+        os.kill(init, signal.SIGSTOP)
+    in_time = time.monotonic() < earliest - settle / 2
+    time.sleep(max(0, latest + 0.2 - time.monotonic()))
+    with suppress(ProcessLookupError):
+        os.kill(init, signal.SIGCONT)
+    in_time &= time.monotonic() < earliest + 0.6
+    result = box.finish(process)
+    return result if in_time else None
+
+
 @pytest.mark.slow
 @pytest.mark.mostly_host
 def test_an_init_that_is_slow_to_exit_is_no_leak(boxes):
-    box, settle = boxes(Mode("root", "cgroup", "tmpfs")), 3
-    os.mkfifo(box.work / "fifo")
-    options = "--private=pid", "--process-gate=enforce", "--drain-ms=0", f"--settle-ms={settle}s"
-    process = box.start(*options, "--trace=trace", sh="cat fifo &")
-    until(lambda: "reap-begin" in read_or_empty(box.work / "trace"), "the teardown")
-    settled = time.monotonic() + settle
-    (authority,) = children_of(process.pid)
-    init = children_of(authority)[0]
-    os.kill(init, signal.SIGSTOP)
-    await_state(init, "T")
-    (box.work / "fifo").write_text("")
-    time.sleep(settled + 0.2 - time.monotonic())
-    os.kill(init, signal.SIGCONT)
-    assert box.finish(process) == (0, "", "")
+    box = boxes(Mode("root", "cgroup", "tmpfs"))
+    attempts = (run_with_a_slow_init(box, settle=2) for _ in range(5))
+    assert next(filter(None, attempts), None) == (0, "", "")
 
 
 @pytest.mark.slow

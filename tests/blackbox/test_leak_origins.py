@@ -28,8 +28,8 @@ def test_origins_are_shown_wherever_leaks_are(user):
             r"  made: directory, 0 B\nnsrun:     made in test_file by pid \d+: mkdir /.*/made",
             r"  pid \d+: sleep 300 \(ended by TERM\)\nnsrun:     started in test_process.*",
             r"left outside the scratch, and not removed: 2",
-            r"  ~/.shoprc: file, made in test_outside",
-            r"  ./nameless: file, made by pid \d+: touch nameless",
+            r"  ~/.shoprc: file\nnsrun:     made in test_outside by pid \d+: touch .*",
+            r"  ./nameless: file\nnsrun:     made by pid \d+: touch nameless",
             rf"  /var/tmp/{user.suite}\nnsrun:     tried in test_denied by pid \d+: touch .*",
             r"  to allow it, pass --write /var/tmp",
         ]:
@@ -63,7 +63,7 @@ def test_a_directory_outside_shows_what_it_holds_and_counts_a_linked_file_once(u
     )
     readable, unreadable = report["leaks"]["outside"]
     assert (readable["bytes"], readable["holds"]) == (5, ["a", "b", "closed"])
-    assert "./d: directory, holds a b closed, made by pid" in result.err
+    assert "./d: directory, holds a b closed\nnsrun:     made by pid" in result.err
     assert unreadable["bytes"] is unreadable["holds"] is None
     assert (user.work / "e").stat().st_mode & 0o777 == 0o300
 
@@ -76,9 +76,41 @@ def test_many_leaks_outside_are_grouped_and_the_advice_covers_them(user):
         ("./cfg-*", 300, None),
         ("./zip-*", 2, "test_zip"),
     ]
-    assert "nsrun:   2 of ./zip-*, such as ./zip-1: file, made in test_zip\n" in result.err
+    assert (
+        "nsrun:   2 of ./zip-*, such as ./zip-1: file\nnsrun:     made in test_zip " in result.err
+    )
 
     for path in user.work.iterdir():
         path.unlink()
     advice = shlex.split(result.err.rpartition("or pass")[2])
     assert user.run("--outside-gate", "enforce", *advice, sh=script) == (0, "", "")
+
+
+@pytest.mark.parametrize("directory, stem", [("$TMPDIR", "file"), (".", "outside")])
+def test_counts_by_test_cover_the_leaks_that_are_not_listed(user, directory, stem):
+    _, report = user.run_reported(
+        "--blame",
+        sh=f"cd {directory}; NSRUN_TEST=few touch $(seq -f alpha-%g 100) zulu-0;"
+        "NSRUN_TEST=many touch $(seq -f zulu-%g 900); touch nameless",
+    )
+
+    def counts(tests):
+        return [(row["test"], row["count"]) for row in tests]
+
+    assert counts(report["leaks"][f"{stem}_tests"]) == [("many", 900), ("few", 101), (None, 1)]
+    assert [counts(group["tests"]) for group in report["leaks"][f"{stem}_groups"]] == [
+        [("many", 900), ("few", 1)],
+        [("few", 100)],
+        [(None, 1)],
+    ]
+
+
+def test_every_leaked_process_is_counted_under_its_test(user):
+    _, report = user.run_reported(
+        *["--blame", "--settle-ms", 0],
+        sh="for i in $(seq 110); do NSRUN_TEST=many setsid -f sleep 300; done;"
+        "NSRUN_TEST=last setsid -f sleep 300",
+    )
+    assert len(report["leaks"]["processes"]) == 100
+    counts = [(row["test"], row["count"]) for row in report["leaks"]["process_tests"]]
+    assert counts == [("many", 110), ("last", 1)]

@@ -31,16 +31,20 @@ def keys_of(value):
 
 def test_the_report_of_a_leaky_run(matrix):
     script = (
-        "echo $NSRUN_TOKEN $NSRUN_ROOT; echo hello world >$TMPDIR/alpha; mkdir $TMPDIR/pytest-of-x;"
+        "echo $NSRUN_TOKEN $NSRUN_ROOT; mkdir $TMPDIR/pytest-of-x;"
+        "sleep .1; echo hello world >$TMPDIR/alpha; stat -c %W $TMPDIR/alpha;"
         "sleep 300 & echo $!; until grep -qs ^sleep /proc/$!/cmdline; do :; done"
     )
     result, report = matrix.run_reported("--settle-ms", 0, "--allow", "unused", sh=script)
-    token, root, daemon = result.out.split()
+    token, root, birth, daemon = result.out.split()
     unit = f"nsrun-{matrix.suite}-{root[-6:]}.scope"
     (leak,) = report["leaks"].pop("files")
     identity = dict(name="alpha", area="tmpdir", type="file", origin=None)
     areas = ["tmpdir", "root"] + ["beneath-mount"] * (matrix.mode.scratch == "tmpfs")
-    assert report["leaks"]["processes"][0].pop("name") in ("sleep", None)
+    for process in report["leaks"]["processes"] + report["leaks"]["process_groups"]:
+        assert process.pop("name") in ("sleep", None)
+    sleeper = dict(pid=int(daemon), command=["sleep", "300"], origin=None)
+    no_test = [dict(test=None, phase=None, count=1)]
 
     expected = {
         "schema": 1,
@@ -74,26 +78,28 @@ def test_the_report_of_a_leaky_run(matrix):
         "leaks": {
             "file_count": 1,
             "process_count": 1,
-            "processes": [
-                {
-                    "pid": int(daemon),
-                    "command": ["sleep", "300"],
-                    "ended_by": "TERM",
-                    "origin": None,
-                }
-            ],
-            "file_groups": [dict(identity, pattern="alpha", count=1)],
+            "processes": [dict(sleeper, ended_by="TERM")],
+            "process_groups": [dict(sleeper, pattern="sleep", count=1, tests=no_test)],
+            "process_ungrouped_count": 0,
+            "process_tests": no_test,
+            "file_groups": [dict(identity, pattern="alpha", count=1, tests=no_test)],
+            "file_tests": no_test,
             "ungrouped_count": 0,
             "outside_count": None,
             "outside": None,
             "outside_groups": None,
             "outside_ungrouped_count": None,
+            "outside_tests": None,
         },
         "allowed": [{"pattern": "pytest-of-*", "count": 1}],
     }
     assert {key: report[key] for key in expected} == expected and result.code == 65
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", report["started"])
-    assert 0 <= (leak.pop("created_s") or 0) <= report["usage"]["wall_s"]
+    created = leak.pop("created_s")
+    if birth in ("0", "-"):
+        assert created is None
+    else:
+        assert 0.08 <= created <= report["usage"]["wall_s"]
     assert leak == dict(identity, bytes=12, left_by_kill=False, holds=None)
     if matrix.mode.containment == "subreaper":
         assert report["usage"]["memory_peak_bytes"] is report["usage"]["oom_kills"] is None
@@ -227,11 +233,11 @@ def test_hostile_names_stay_text(box):
     [
         ([], "true", [None, None, None]),
         ([], "exit 3", ["failure", None, None]),
-        ([], "touch $TMPDIR/x; sleep 300 &", [None, "failure", "system-err"]),
+        ([], "touch $TMPDIR/x; sleep 300 &", ["failure", "failure", "system-err"]),
         (
             ["--leak-gate=off", "--process-gate=enforce"],
             "sleep 300 &",
-            [None, "skipped", "failure"],
+            ["failure", "skipped", "failure"],
         ),
         (["--base=/none"], "true", ["failure", "skipped", "skipped"]),
     ],

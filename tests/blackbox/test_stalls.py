@@ -114,7 +114,10 @@ def test_an_output_on_a_file_system_that_has_stopped(user, option):
         process.terminate()
         assert process.wait(EXIT_BOUND) == -signal.SIGTERM
         assert not list(user.base.iterdir())
-        assert option == "--trace" or "stalled" in user.finish(process).err
+        err = user.finish(process).err
+        assert "left in the scratch when the run was cut short: 1" in err
+        # The lines of a trace are given up without a word.
+        assert ("stalled" in err) == (option != "--trace")
     user.await_clean()
 
 

@@ -1,6 +1,7 @@
 check = dependency('check')
 
 foreach name : [
+  'collector',
   'config',
   'config_edit',
   'escape',

@@ -25,15 +25,18 @@ START_TEST(descriptors_travel_in_the_order_of_the_list) {
 }
 END_TEST
 
+static void examine(Leak *leak, Effort *effort, const void *context) {
+    describe_in_place(context, leak, effort);
+}
+
 /* Only the place's access says whether the scan may open up a directory that is closed. */
 START_TEST(every_place_is_scanned_and_one_that_is_read_only_is_not_changed) {
-    static FileLeaks leaks;
     char paths[2][32] = {"/tmp/nsrun-unit.XXXXXX", "/tmp/nsrun-unit.XXXXXX"};
     const Strings none = {0};
     PatternIndex patterns = {&none};
     Places places = {0};
     struct stat status;
-    Error error;
+    Store *store = store_new();
 
     places_add(&places, AREA_TMPDIR, NULL, PLACE_CHANGEABLE);
     places_add(&places, AREA_HOME, NULL, PLACE_READ_ONLY);
@@ -42,9 +45,13 @@ START_TEST(every_place_is_scanned_and_one_that_is_read_only_is_not_changed) {
         places.items[i].fd = dir_open_at(AT_FDCWD, mkdtemp(paths[i]));
         ck_assert_int_eq(mkdirat(places.items[i].fd, "closed", 0), 0);
     }
-    const Scan scan = {&places, &none, &patterns, clock_wall(), &(FileIds){0}};
-    ck_assert_int_eq(scan_for_leaks(&scan, &leaks, &error), 0);
-    ck_assert_uint_eq(leaks.count, 2);
+    const Scan scan = {{&places, clock_wall(), &(FileIds){0}}, &none, &patterns};
+    Collector *collector =
+        collector_new(&(CollectorRules){.examine = examine, .examine_context = &scan.context});
+    scan_for_leaks(&scan, collector);
+    const LeakSet *leaks = collector_finish(collector, store);
+    ck_assert_int_eq(leaks->extent, SEARCH_COMPLETE);
+    ck_assert_uint_eq(leaks->count, 2);
     ck_assert_int_eq(fstatat(places_fd(&places, AREA_HOME), "closed", &status, 0), 0);
     ck_assert_uint_eq(status.st_mode & 07777, 0);
 
@@ -53,6 +60,7 @@ START_TEST(every_place_is_scanned_and_one_that_is_read_only_is_not_changed) {
                   rmdir(paths[i]) == 0);
     places_close(&places);
     pattern_index_free(&patterns);
+    store_free(store);
 }
 END_TEST
 

@@ -18,6 +18,8 @@ enum {
 
 static const int codes[] = {64, 70, 128 + SIGTERM, 124, 78, 3, 78, 65, 0};
 
+static const LeakSet one_leak = {SEARCH_COMPLETE, .count = 1};
+
 static void cause(Outcome *outcome, int what) {
     if (what == NESTED || what == REFUSED)
         outcome->course.refusal = what == NESTED ? REFUSAL_NESTING : REFUSAL_ARMING;
@@ -28,7 +30,8 @@ static void cause(Outcome *outcome, int what) {
     outcome->course.timed_out |= what == TIMED_OUT;
     outcome->course.authority_died |= what == AUTHORITY_DIED;
     outcome->cleanup_proven &= what != UNPROVEN;
-    outcome->files.count += what == LEAKED;
+    if (what == LEAKED)
+        outcome->leaks.of[KIND_FILE] = &one_leak;
 }
 
 static Outcome *new_pass(void) {
@@ -66,21 +69,20 @@ START_TEST(a_payload_whose_end_was_not_seen_did_not_pass) {
 }
 END_TEST
 
-START_TEST(leaks_are_counted_and_the_first_are_listed) {
-    AUTO_FREE FileLeaks *leaks = must_have(calloc(1, sizeof *leaks));
-    char name[16];
+START_TEST(a_gate_fails_for_a_leak_or_a_doubt_only_if_it_is_enforced) {
+    static const LeakSet in_doubt = {SEARCH_PARTIAL, "why"};
+    const Options enforcing = {0};
+    const Options reporting = {
+        .leak_gate = GATE_REPORT, .process_gate = GATE_REPORT, .outside_gate = GATE_REPORT};
+    AUTO_FREE Outcome *outcome = new_pass();
+    bool is_gated = leak_kinds[_i]->gate != NO_GATE;
 
-    /* 7919 is prime, so this visits every number below 1000 once, out of order. */
-    for (int i = 0; i < 1000; i++) {
-        format_into(name, sizeof name, "%03d", i * 7919 % 1000);
-        leaks_add(leaks, name, AREA_TMPDIR);
-    }
-    ck_assert_uint_eq(leaks->count, 1000);
-    ck_assert_uint_eq(leaks->listed, LEAKS_LISTED_MAX);
-    for (size_t i = 0; i < leaks->listed; i++) {
-        format_into(name, sizeof name, "%03zu", i);
-        ck_assert_str_eq(leaks_at(leaks, i)->path, name);
-    }
+    outcome->leaks.of[_i] = &one_leak;
+    ck_assert_int_eq(verdict_reach(&enforcing, outcome).exit_code, is_gated ? 65 : 0);
+    ck_assert_int_eq(verdict_reach(&reporting, outcome).exit_code, 0);
+    outcome->leaks.of[_i] = &in_doubt;
+    ck_assert_int_eq(verdict_reach(&enforcing, outcome).exit_code, is_gated ? 78 : 0);
+    ck_assert_int_eq(verdict_reach(&reporting, outcome).exit_code, 0);
 }
 END_TEST
 
@@ -88,5 +90,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_first_status_that_applies_wins, NESTED, CLEAN + 1);
     tcase_add_test(tests, only_a_payload_that_died_of_the_key_takes_nsrun_with_it);
     tcase_add_test(tests, a_payload_whose_end_was_not_seen_did_not_pass);
-    tcase_add_test(tests, leaks_are_counted_and_the_first_are_listed);
+    tcase_add_loop_test(tests, a_gate_fails_for_a_leak_or_a_doubt_only_if_it_is_enforced, 0,
+                        KIND_COUNT);
 }

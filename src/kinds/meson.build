@@ -1,0 +1,10 @@
+sources += files(
+  'collect.c',
+  'denied.c',
+  'file.c',
+  'kinds.c',
+  'outside.c',
+  'process.c',
+  'show.c',
+  'to_json.c',
+)

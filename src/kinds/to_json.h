@@ -1,0 +1,7 @@
+/* A LeakSet as the report has it. */
+#pragma once
+
+#include "src/kinds/kind.h"
+
+/* Sets the kind's keys in `object`. */
+void leak_set_to_json(const LeakKind *kind, const LeakSet *set, json_t *object);
