@@ -20,6 +20,7 @@ static bool parse_registers(const char *line, Registers *registers) {
     *registers = (Registers){.call = strtol(line, &end, 10)};
     if (end == line)
         return false;
+    registers->first_argument = strtoull(end, NULL, 16);
     while (*end == ' ') {
         registers->sp = registers->pc;
         registers->pc = strtoull(end + 1, &end, 16);
@@ -37,6 +38,14 @@ bool thread_read_registers(const Thread *thread, Registers *registers) {
         sched_yield();
     }
     return false;
+}
+
+void thread_read_name(const Thread *thread, char name[THREAD_NAME_SIZE]) {
+    AUTO_TEXT Text line = {0};
+
+    name[0] = '\0';
+    if (file_read_at(thread->dir, "comm", 256, &line) == 0 && line.length > 0)
+        format_into(name, THREAD_NAME_SIZE, "%.*s", (int)line.length - 1, line.data);
 }
 
 /* The line is "START-END rwxp OFFSET DEVICE INODE PATH". */

@@ -23,10 +23,16 @@ typedef struct {
 typedef struct {
     uint64_t sp, pc;
     long call; /* the number of the system call that it is in, or -1 */
+    uint64_t first_argument;
 } Registers;
 
 /* They can be had only while the thread is blocked or stopped. */
 bool thread_read_registers(const Thread *thread, Registers *registers);
+
+#define THREAD_NAME_SIZE 16
+
+/* What the kernel calls it, or "". */
+void thread_read_name(const Thread *thread, char name[THREAD_NAME_SIZE]);
 
 /* A line of /proc/PID/maps. */
 typedef struct {
