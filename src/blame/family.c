@@ -9,6 +9,9 @@
 
 #define ANCESTORS_MAX 64
 
+/* In the clock ticks of a process's birth, of which there are 100 in a second. */
+#define AT_ONCE_TICKS 2
+
 /* The dead are kept for at least this many more processes, since an orphan of theirs may turn up.
  */
 #define DEAD_KEPT 256
@@ -99,6 +102,16 @@ Member *family_find(const Family *family, const Process *process) {
 Member *family_twin_parent(const Family *family, const Member *child) {
     Member *parent = find_pid(family, child->process.parent);
     return parent && parent->execution == child->execution ? parent : NULL;
+}
+
+bool family_was_launched_by(const Family *family, const Member *member, pid_t launcher) {
+    for (size_t i = 0; i < ANCESTORS_MAX && member->forked_by != launcher; i++) {
+        const Member *parent = find_pid(family, member->forked_by);
+        if (!parent || member->process.birth - parent->process.birth > AT_ONCE_TICKS)
+            return false;
+        member = parent;
+    }
+    return member->forked_by == launcher;
 }
 
 /* `parent` is NULL for the payload itself, and for an orphan. */

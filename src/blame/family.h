@@ -30,7 +30,7 @@ typedef struct Execution {
     CommandLine command;
     Handover handover;
     /* The rest is worked out at the first call that needs it. */
-    bool is_examined;
+    bool sought_script, has_variables;
     TestVariables variables;
 } Execution;
 
@@ -45,7 +45,8 @@ typedef struct {
     Reader reader;
     Marks marks;
     /* For a forked child that has not called exec: the test of its parent's marks. */
-    char *birth_test; /* NULL if the parent uses none */
+    char *birth_test;  /* NULL if the parent uses none */
+    bool is_latecomer; /* it was forked after the end of the test that started its program */
     bool sought_vfork;
     pid_t vfork_thread; /* of the parent, which waits while this child uses its memory; or 0 */
     /* The hook never learns whether an exec succeeded. This waits for the image to change. */
@@ -75,6 +76,10 @@ Member *family_find(const Family *family, const Process *process);
 
 /* The parent of a forked child, if both still run the same program; else NULL. */
 Member *family_twin_parent(const Family *family, const Member *child);
+
+/* Whether that process forked the member, directly or through others that each forked at once, as
+ * a daemon does. A server that forks when it is asked to is not such another. */
+bool family_was_launched_by(const Family *family, const Member *member, pid_t launcher);
 
 /* Forgets the dead, if there may be many. */
 void family_sweep(Family *family);

@@ -107,10 +107,20 @@ static bool lender_is_in_test(Tracker *tracker, const Loan *loan) {
            reader->runtime->is_running(reader->state, &program, &loan->test);
 }
 
-static bool is_over(Tracker *tracker, const Member *borrower, Loan *loan) {
+/* What the borrower of a name wants it for. */
+typedef enum {
+    FOR_A_FILE,
+    FOR_ITSELF, /* a test may end while the daemon that it has started is still on its way */
+} Purpose;
+
+static bool is_over(Tracker *tracker, const Member *borrower, Loan *loan, Purpose purpose) {
     for (; loan; loan = loan->outer) {
         /* A lender that has itself become the other program can run no other test. */
-        if (!loan->is_over && loan->lender.pid != borrower->process.pid)
+        if (loan->lender.pid == borrower->process.pid ||
+            (purpose == FOR_ITSELF &&
+             family_was_launched_by(&tracker->family, borrower, loan->lender.pid)))
+            continue;
+        if (!loan->is_over)
             loan->is_over = !lender_is_in_test(tracker, loan);
         if (loan->is_over)
             return true;
@@ -150,33 +160,45 @@ static void interpose(Execution *execution, const Test *test, bool is_for_good) 
     handover->loan = loan;
 }
 
-/* Finds out what its environment and its command line say of the program as a whole. */
-static void examine(Execution *execution, const Program *program) {
-    Handover *handover = &execution->handover;
+static void name_script(Execution *execution, const Program *program) {
+    const Handover *handover = &execution->handover;
+    TestState above = handover->origin ? handover->origin->state : TEST_UNSAID;
+    const CommandLine *starter = handover->starter ? &handover->starter->command : NULL;
     Test script;
 
-    execution->is_examined = true;
-    announcement_prepare(&execution->variables, &execution->image, program);
-    const Announcement *given = given_announcement(execution);
-    TestState above = handover->origin ? handover->origin->state : TEST_UNSAID;
-    if (given)
-        interpose(execution, &given->test, given->setter == SET_BY_SUITE);
-    else if (above != TEST_RUNNING && above != TEST_INHERITED &&
-             scripts_name_test(program, &execution->command,
-                               handover->starter ? &handover->starter->command : NULL,
-                               above == TEST_FILE, &script))
+    if (above != TEST_RUNNING && above != TEST_INHERITED &&
+        scripts_name_test(program, &execution->command, starter, above == TEST_FILE, &script))
         interpose(execution, &script, false);
-    /* Otherwise a program that keeps calling exec would keep all its forerunners. */
-    if (handover->starter)
-        execution_drop(&handover->starter->handover.starter);
 }
 
-static void begin_look(Tracker *tracker, const Task *caller, Look *look) {
+static void find_variables(Execution *execution, const Program *program) {
+    announcement_prepare(&execution->variables, &execution->image, program);
+    const Announcement *given = given_announcement(execution);
+    if (given)
+        interpose(execution, &given->test, given->setter == SET_BY_SUITE);
+    /* Otherwise a program that keeps calling exec would keep all its forerunners. */
+    if (execution->handover.starter)
+        execution_drop(&execution->handover.starter->handover.starter);
+}
+
+/* A script is named as soon as it starts, since it may then change its directory. */
+static Member *meet(Tracker *tracker, const Task *caller, Program *program) {
     Member *member = family_meet(&tracker->family, caller);
 
-    *look = (Look){member, program_of(tracker, member, caller->dir, caller->memory)};
-    if (!member->execution->is_examined)
-        examine(member->execution, &look->program);
+    *program = program_of(tracker, member, caller->dir, caller->memory);
+    if (!member->execution->sought_script)
+        name_script(member->execution, program);
+    member->execution->sought_script = true;
+    return member;
+}
+
+/* Its variables are found later, since the C library is not yet loaded at the start. */
+static void begin_look(Tracker *tracker, const Task *caller, Look *look) {
+    *look = (Look){0};
+    look->member = meet(tracker, caller, &look->program);
+    if (!look->member->execution->has_variables)
+        find_variables(look->member->execution, &look->program);
+    look->member->execution->has_variables = true;
 }
 
 /* A child of vfork or posix_spawn has no stack that tells anything. The thread that started it has,
@@ -285,7 +307,7 @@ static Loan *lend(const Tracker *tracker, const Look *look, bool has_outlived_te
 }
 
 /* A forked child has a copy of its parent's variables and stack, as they were at the fork. */
-static void drop_stale_copy(Tracker *tracker, Look *look) {
+static void drop_stale_copy(Tracker *tracker, Look *look, Purpose purpose) {
     Test *test = &look->reading.test;
     bool is_copy = look->announced == BY_THE_RUNNER ||
                    (look->announced == NOT_ANNOUNCED && test->state == TEST_INHERITED);
@@ -293,7 +315,7 @@ static void drop_stale_copy(Tracker *tracker, Look *look) {
     if (!is_copy || !is_forked(look->member) || look->member->vfork_thread)
         return;
     Loan *loan = lend(tracker, look, true);
-    if (is_over(tracker, look->member, loan))
+    if (is_over(tracker, look->member, loan, purpose))
         *test = (Test){TEST_NONE};
     loan_drop(&loan);
 }
@@ -322,15 +344,15 @@ static CallOrigin *share(Member *member, CallOrigin *origin) {
     return origin;
 }
 
-static CallOrigin *read_origin(Tracker *tracker, const Task *caller, Look *look) {
+static CallOrigin *read_origin(Tracker *tracker, const Task *caller, Look *look, Purpose purpose) {
     read_runtime(tracker, caller, look);
     read_announcements(look, caller->thread);
-    drop_stale_copy(tracker, look);
+    drop_stale_copy(tracker, look, purpose);
 
     CallFacts facts = facts_of(tracker, look);
     facts.has_outlived_test =
         !facts.is_announced &&
-        is_over(tracker, look->member, look->member->execution->handover.loan);
+        is_over(tracker, look->member, look->member->execution->handover.loan, purpose);
     return call_origin_new(&facts);
 }
 
@@ -340,7 +362,7 @@ CallOrigin *tracker_identify(Tracker *tracker, const Task *caller) {
     if (!take_turn(tracker))
         return call_origin_new(&(CallFacts){caller->process.pid});
     begin_look(tracker, caller, &look);
-    CallOrigin *origin = share(look.member, read_origin(tracker, caller, &look));
+    CallOrigin *origin = share(look.member, read_origin(tracker, caller, &look, FOR_A_FILE));
     if (!tracker->notes->exposed[0])
         exposure_check(&caller->process, look.runtime, &look.member->signals_seen_at,
                        tracker->notes->exposed);
@@ -358,7 +380,7 @@ void tracker_note_exec(Tracker *tracker, const Task *caller) {
     Member *member = look.member;
     /* A search along PATH makes many calls, between which a waiting parent has not moved. */
     if (!member->vfork_thread || !member->pending.origin) {
-        CallOrigin *origin = read_origin(tracker, caller, &look);
+        CallOrigin *origin = read_origin(tracker, caller, &look, FOR_ITSELF);
         handover_release(&member->pending);
         member->pending = (Handover){
             .origin = origin,
@@ -372,13 +394,17 @@ void tracker_note_exec(Tracker *tracker, const Task *caller) {
 }
 
 void tracker_note_start(Tracker *tracker, const Task *caller) {
+    Program program;
+
     if (!take_turn(tracker))
         return;
-    Member *member = family_meet(&tracker->family, caller);
-    Program program = program_of(tracker, member, caller->dir, caller->memory);
+    Member *member = meet(tracker, caller, &program);
     const Reader *reader = &member->reader;
-    if (caller->thread != caller->process.pid && recognise(tracker, member, &program) &&
-        reader->runtime->note_thread)
+    if (caller->thread == caller->process.pid)
+        member->is_latecomer =
+            is_forked(member) &&
+            is_over(tracker, member, member->execution->handover.loan, FOR_ITSELF);
+    else if (recognise(tracker, member, &program) && reader->runtime->note_thread)
         reader->runtime->note_thread(reader->state, &program,
                                      &(Thread){caller->thread, caller->dir});
     end_turn(tracker);
@@ -405,6 +431,7 @@ const CallOrigin *tracker_trace(Tracker *tracker, const Task *process, Test *ann
     *announced = look.announced ? look.reading.test : member->execution->variables.at_exec.test;
 
     CallFacts facts = facts_of(tracker, &look);
+    facts.has_outlived_test = member->is_latecomer;
     facts.pid = member->forked_by;
     facts.command = member->of_parent ? &member->of_parent->command : NULL;
     CallOrigin *origin = call_origin_new(&facts);
