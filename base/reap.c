@@ -1,10 +1,12 @@
 #include "base/reap.h"
 
 #include <stdbool.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/retry.h"
 
 /* RLIMIT_CPU goes by sampled ticks. Under load they are far from the exact time that cgroups and
@@ -37,16 +39,26 @@ bool reap_if_ended(pid_t pid, int *status) {
     return reaped > 0 && !WIFSTOPPED(*status);
 }
 
+static void read_zombie(const siginfo_t *child, Death *death) {
+    bool killed = child->si_code == CLD_KILLED && child->si_status == SIGKILL;
+    Process zombie = {0};
+
+    death->cpu = killed ? sampled_cpu(child->si_pid) : 0;
+    if (child->si_code == CLD_EXITED && child->si_status != 0)
+        (void)process_read_local(child->si_pid, &zombie);
+    memcpy(death->name, zombie.name, sizeof death->name);
+}
+
 pid_t reap_child(int flags, Death *death) {
     siginfo_t child, other;
     int status;
 
-    /* The clock goes with the zombie, so it is only looked at first. */
+    /* Reaping a child takes away its CPU clock and its name. So the child is first only looked at,
+     * which leaves it a zombie, and is reaped once those are read. */
     while (look_at_children(flags, &child)) {
         if (child.si_pid == 0)
             return 0;
-        bool killed = child.si_code == CLD_KILLED && child.si_status == SIGKILL;
-        death->cpu = killed ? sampled_cpu(child.si_pid) : 0;
+        read_zombie(&child, death);
         if (!reap_if_ended(child.si_pid, &status))
             continue;
         death->code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;

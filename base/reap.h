@@ -7,7 +7,9 @@
 
 typedef struct {
     int code, signal;
-    Usec cpu;       /* its own, as RLIMIT_CPU counts it; known only if SIGKILL ended it */
+    Usec cpu;      /* its own, as RLIMIT_CPU counts it; known only if SIGKILL ended it */
+    char name[16]; /* of the program that it last executed; known only if that exited with a failure
+                    */
     bool was_alone; /* the reaper had no other child then, alive or dead */
 } Death;
 

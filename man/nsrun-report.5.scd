@@ -39,6 +39,7 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 
 	After timeout, oom, interrupted and the two deaths, the run was cut short.
 	The suite had no chance to clean up, so *leaks* then only tells what was left.
+	A runner that catches Ctrl-C and then fails is *interrupted* too.
 
 *refusal*
 	The cause and remedy of a refusal while arming, or null.

@@ -205,8 +205,8 @@ nsrun: scratch leak in suite 'unit': 2 unregistered direct child(ren): a b
 ```
 
 Each leak is then described, and many are grouped by pattern. A run that was
-_cut short_, by a timeout, a signal to nsrun or an OOM kill, had no chance to
-clean up: what it left is shown, but is no leak.
+_cut short_, by a timeout, Ctrl-C, a signal to nsrun or an OOM kill, had no
+chance to clean up: what it left is shown, but is no leak.
 
 *--leak-gate* enforce|report|off (L)
 	Whether a leaked file fails the run, is only reported, or is not looked for.
@@ -257,8 +257,8 @@ clean up: what it left is shown, but is no leak.
 ## Limits
 
 A limit that the host cannot enforce is a refusal. An OOM kill, a refused fork, a
-scratch that a failed run left full, and an rlimit that killed the payload are
-each explained in a line that names the option.
+scratch that a failed run left full or nearly so, and an rlimit that killed the
+payload are each explained in a line that names the option.
 
 *--timeout* _DUR_
 	Tear down and exit 124, printing the process tree as it was at that moment.
@@ -336,7 +336,12 @@ OOM kills are also written to stderr as annotations.
 *--keep* _DIR_
 	After a failure or a leak, copy the scratch to _DIR_/nsrun-_ID_, and what the
 	private areas hold to _DIR_/nsrun-_ID_.private. Links, hard ones too, are
-	copied as links; FIFOs, sockets and devices are left out.
+	copied as links, and lead to the same files in the copy. A symbolic link that
+	would lead out of the copy becomes a file that holds its target as text.
+	FIFOs, sockets and devices are left out.
+
+	Without this option, a payload that fails and has files in the scratch other
+	than the caches of tools gets one line that says so.
 
 *--trace* _FILE_ (L)
 	Appends lines of the form _EPOCH_ _ROLE_ _EVENT_ [_k_=_v_...]. The events
@@ -576,8 +581,8 @@ what an option is meant to do.
 
 A caller without CAP_SYS_ADMIN needs a _user namespace_ for a tmpfs, for a private
 area other than *home*, and for *--never-write*; for the last two even with
-*--scratch dir*. Root needs none, also with *--user*. If a suite
-fails in a user namespace that *auto* chose, nsrun says so.
+*--scratch dir*. Root needs none, also with *--user*. nsrun names
+the user namespace only if the payload ends as a setuid program that failed in it.
 
 [[ *cause*
 :< *symptom*
@@ -677,7 +682,10 @@ four twice within 50 ms counts once. A signal that is ignored when nsrun starts 
 ignored.
 
 Keys typed at the terminal reach the payload once and start no timer, so a
-debugger survives Ctrl-C. A suite may signal its own process group, as with
+debugger survives Ctrl-C. If the payload fails after Ctrl-C, the run was
+cancelled and keeps that status; if it exits 0, the gates apply as usual.
+
+A suite may signal its own process group, as with
 *kill 0*; nsrun does not take that for a cancel. A process that is dying of a
 cancel is no leak.
 

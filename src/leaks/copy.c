@@ -15,6 +15,7 @@
 
 typedef struct {
     Copier *copier;
+    const LinkTree *source;
     int target; /* the copy of the directory that the walk is in */
     Text path;  /* of the entry at hand */
 } Copy;
@@ -107,16 +108,23 @@ static int copy_regular(const Copy *copy, const WalkEntry *entry) {
     return r;
 }
 
-static int copy_file(const Copy *copy, const WalkEntry *entry) {
-    char link[PATH_MAX + 1] = "";
+static int copy_link(const Copy *copy, const WalkEntry *entry) {
+    char target[PATH_MAX + 1] = "";
+    AUTO_TEXT Text note = {0};
 
+    if (readlinkat(entry->parent, entry->name, target, PATH_MAX) < 0)
+        return negative_errno();
+    AUTO_FREE char *inward = link_target_in_copy(copy->source, copy->path.data, target);
+    if (inward && strlen(inward) < PATH_MAX)
+        return symlinkat(inward, copy->target, entry->name) < 0 ? negative_errno() : 0;
+    text_format(&note, "symbolic link to %s\n", target);
+    return file_create_at(copy->target, entry->name, 0644, &note);
+}
+
+static int copy_file(const Copy *copy, const WalkEntry *entry) {
     if (S_ISREG(entry->status->stx_mode))
         return copy_regular(copy, entry);
-    if (S_ISLNK(entry->status->stx_mode) &&
-        (readlinkat(entry->parent, entry->name, link, PATH_MAX) < 0 ||
-         symlinkat(link, copy->target, entry->name) < 0))
-        return negative_errno();
-    return 0;
+    return S_ISLNK(entry->status->stx_mode) ? copy_link(copy, entry) : 0;
 }
 
 static int move_to(Copy *copy, const char *name) {
@@ -185,10 +193,10 @@ static int copy_entry(const WalkEntry *entry, void *context) {
     return WALK_SKIP;
 }
 
-void copy_tree(Copier *copier, int from, int to) {
-    Copy copy = {copier, dir_open_at(to, ".")};
+void copy_tree(Copier *copier, const LinkTree *from, int to) {
+    Copy copy = {copier, from, dir_open_at(to, ".")};
 
-    int r = copy.target < 0 ? copy.target : walk_tree(from, copy_entry, &copy);
+    int r = copy.target < 0 ? copy.target : walk_tree(from->top, copy_entry, &copy);
     if (r < 0)
         note_failure(copier, r, copy.path.length > 0 ? "a directory" : "the top directory");
     release_fd(&copy.target);

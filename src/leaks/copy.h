@@ -1,9 +1,11 @@
 /* Copies a tree that nobody is changing any more, in no more room than it takes: holes stay holes,
- * and hard and symbolic links stay links. FIFOs, sockets and devices are left out. */
+ * and hard and symbolic links stay links. But a symbolic link that leads out of the tree becomes a
+ * file that holds its target as text. FIFOs, sockets and devices are left out. */
 #pragma once
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "src/leaks/links.h"
 
 typedef enum {
     COPY_IT,
@@ -24,4 +26,4 @@ typedef struct {
 } Copier;
 
 /* What cannot be copied is passed over. */
-void copy_tree(Copier *copier, int from, int to);
+void copy_tree(Copier *copier, const LinkTree *from, int to);

@@ -68,8 +68,9 @@ static bool stage_private_areas(const KeepSource *source, Copier *copier, int st
         if (!copy.place || copy.place->fd < 0)
             continue;
         AUTO_CLOSE int target = make_directory(top, name, copier->error);
+        const char *path = copy.place->area == AREA_HOME ? source->home : copy.place->path;
         if (target >= 0)
-            copy_tree(copier, copy.place->fd, target);
+            copy_tree(copier, &(LinkTree){copy.place->fd, path}, target);
         unlinkat(top, name, AT_REMOVEDIR); /* if it is empty */
     }
     copier->choose = NULL;
@@ -102,7 +103,8 @@ static Kept stage_and_publish(const KeepSource *source, int staging, int parent,
 
     if (links < 0 || scratch < 0)
         return kept;
-    copy_tree(&copier, places_fd(source->places, AREA_TMPDIR), scratch);
+    copy_tree(&copier, &(LinkTree){places_fd(source->places, AREA_TMPDIR), source->scratch},
+              scratch);
     publish(staging, STAGED_SCRATCH, parent, name, kept.scratch, error);
     if (stage_private_areas(source, &copier, staging))
         publish(staging, STAGED_PRIVATE, parent, private_name, kept.private_areas, error);

@@ -12,6 +12,7 @@ typedef struct {
     const Strings *own;     /* paths that nsrun made, which are left out */
     PatternIndex *patterns; /* what they allow in a private HOME, such as caches, is left out too */
     const char *run_id;
+    const char *scratch, *home; /* their paths, which their places do not have */
 } KeepSource;
 
 /* The names of the new directories. One that was not made has an empty name. */

@@ -7,6 +7,7 @@ sources += files(
   'keep.c',
   'landmarks.c',
   'leak.c',
+  'links.c',
   'match.c',
   'own.c',
   'patterns.c',

@@ -43,7 +43,9 @@ typedef struct {
     CgroupUsage usage;
     Space space;
     Area full_area;
-    Landmarks landmarks; /* if a report will name them */
+    bool evidence_was_removed; /* the payload failed, and had files that --keep would have saved */
+    bool lacked_rights;        /* it failed as a setuid program, in an optional user namespace */
+    Landmarks landmarks;       /* if a report will name them */
     const Strings *patterns, *process_patterns;
     uint64_t *matches, *process_matches; /* for each pattern */
     size_t fallback_count, problem_count;

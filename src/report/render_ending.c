@@ -11,6 +11,7 @@
 #include "src/report/render.h"
 
 #define INDENT_MAX 20U
+#define TMPFS_BYTES_WORTH_TELLING (1 << 20)
 
 static const char *state_name(char state) {
     switch (state) {
@@ -84,20 +85,25 @@ static void add_refusal(const Options *options, const Outcome *outcome, Text *ou
     add_display_log(outcome, out);
 }
 
-static void add_oom(const Options *options, const CgroupUsage *usage, Text *out) {
-    AUTO_TEXT Text limit = {0}, tmpfs = {0};
+static void add_oom(const Options *options, const Outcome *outcome, Text *out) {
+    const CgroupUsage *usage = &outcome->usage;
+    bool files_matter = usage->tmpfs_bytes >= TMPFS_BYTES_WORTH_TELLING;
+    AUTO_TEXT Text limit = {0};
 
     if (options->memory && usage->own_memory_limit_hit)
         text_format(&limit, "at --memory %s", format_size(options->memory).text);
     else
         text_add(&limit, "at a limit other than --memory, such as a slice's or the machine's");
-    if (usage->tmpfs_bytes >= 0)
-        text_format(&tmpfs, ", with %s of it in tmpfs files",
+    if (files_matter)
+        text_format(&limit, ", with %s of it in tmpfs files",
                     format_size((uint64_t)usage->tmpfs_bytes).text);
     message_add(out,
-                "suite '%s' ran out of memory %s%s, and the kernel killed %" PRId64
-                " process(es); raise the limit, or keep files on disk with --scratch dir",
-                options->suite, limit.data, text_string(&tmpfs), usage->oom_kills);
+                "suite '%s' ran out of memory %s, and the kernel killed %" PRId64
+                " process(es); raise the limit%s",
+                options->suite, limit.data, usage->oom_kills,
+                files_matter && outcome->scratch == SCRATCH_TMPFS
+                    ? ", or keep files on disk with --scratch dir"
+                    : "");
 }
 
 static void add_refused_forks(const Options *options, const CgroupUsage *usage, Text *out) {
@@ -168,12 +174,6 @@ static void add_limits(const Options *options, const Outcome *outcome, Verdict v
         add_confinement_reminder(options, outcome, out);
 }
 
-static bool payload_failed(const Outcome *outcome, Verdict verdict) {
-    const Death *death = &outcome->course.payload;
-    return (verdict.reason == REASON_EXIT || verdict.reason == REASON_SIGNAL) &&
-           (death->code != 0 || death->signal != 0);
-}
-
 /* A shell would have said this, had nsrun not turned the signal into a status. */
 static void add_crash(const Options *options, const Outcome *outcome, Verdict verdict, Text *out) {
     int signal = outcome->course.payload.signal;
@@ -189,7 +189,7 @@ static void add_cancel(const Options *options, const Outcome *outcome, Verdict v
         return;
     if (verdict.reason == REASON_INTERRUPTED)
         message_add(out, "suite '%s' was interrupted by %s", options->suite,
-                    signal_title(verdict.die_by).text);
+                    signal_title(verdict.die_by ? verdict.die_by : SIGINT).text);
     else if (verdict.reason == REASON_SUPERVISOR_DIED)
         message_add(out, "suite '%s' was ended because nsrun was killed", options->suite);
 }
@@ -202,7 +202,7 @@ void render_ending(const Options *options, const Outcome *outcome, Text *out) {
     add_cancel(options, outcome, verdict, out);
     add_crash(options, outcome, verdict, out);
     if (outcome->usage.oom_kills > 0)
-        add_oom(options, &outcome->usage, out);
+        add_oom(options, outcome, out);
     if (verdict.reason == REASON_REFUSED)
         add_refusal(options, outcome, out);
     else if (verdict.reason == REASON_EXEC_FAILED)
@@ -215,8 +215,12 @@ void render_ending(const Options *options, const Outcome *outcome, Text *out) {
         message_add(out, "suite '%s' ended without printing '%s' (--until)", options->suite,
                     options->until);
     add_limits(options, outcome, verdict, out);
-    if (outcome->user_namespace_optional && payload_failed(outcome, verdict))
-        message_add(out, "the suite ran in a user namespace, where sudo does not work and other "
-                         "users' files look like nobody's; if it passes without nsrun, try "
-                         "--scratch dir");
+    if (outcome->lacked_rights && verdict.reason == REASON_EXIT)
+        message_add(out,
+                    "the suite ended in %s, which cannot gain its rights in a user namespace; use "
+                    "--scratch dir",
+                    outcome->course.payload.name);
+    if (outcome->evidence_was_removed && verdict.reason != REASON_INTERRUPTED &&
+        verdict.reason != REASON_SUPERVISOR_DIED)
+        message_add(out, "the suite's files in TMPDIR were removed; --keep DIR saves them");
 }

@@ -32,6 +32,9 @@ static Verdict payload_ending(const Options *options, const Outcome *outcome) {
         return (Verdict){0, REASON_SENTINEL};
     if (!outcome->course.payload_ended)
         verdict.exit_code = EXIT_UNPROVEN;
+    /* The payload has dealt with Ctrl-C, so its status stands, as it would without nsrun. */
+    if (outcome->course.cancelled_by_key)
+        verdict.reason = REASON_INTERRUPTED;
     if (verdict.exit_code != 0 && outcome->usage.oom_kills > 0)
         verdict.reason = REASON_OOM;
     if (verdict.exit_code == 0 && options->until)

@@ -22,6 +22,7 @@ typedef struct {
     int exec_failure;      /* an errno */
     bool command_exists;   /* after such a failure */
     bool interrupt_key;    /* Ctrl-C was typed, which the payload may well survive */
+    bool cancelled_by_key; /* the payload then failed, whether it caught the signal or died of it */
     uint64_t signals_sent; /* to the payload by nsrun; see signal_bit */
     pid_t cancelled_group; /* the process group that a cancel was relayed to, as /proc counts */
     pid_t group_at_text;   /* the payload's process group when the text of --until came, likewise */

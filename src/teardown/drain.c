@@ -261,8 +261,10 @@ static void review_filters(Drain *drain, Filters *filters) {
     if (ended.count > 0) {
         if (goes_on || !filters->output_pending)
             account_for_unfinished(drain, &ended);
-        else if (!is_cut_short(drain))
+        else if (!is_cut_short(drain) && !drain->run->ledger->course.interrupt_key)
             report_cut_output(drain);
+        else
+            drain->outcome->filter_was_ended = true;
         ask_to_end(drain, &ended);
         if (!others_have_time)
             drain->kill_at = deadline_in(drain->budget);

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/path.h"
 #include "src/leaks/keep.h"
 #include "src/report/verdict.h"
+#include "src/teardown/clues.h"
 #include "src/teardown/notes.h"
 
 static void read_display_log(int root, Outcome *outcome) {
@@ -34,20 +34,6 @@ static CgroupUsage measure_usage(int cgroup, const Options *options) {
     return usage;
 }
 
-static void measure_space(const Places *places, Outcome *outcome) {
-    for (Area area = AREA_TMPDIR; area <= AREA_SHM; area++) {
-        struct statvfs status;
-        if (fstatvfs(places_fd(places, area), &status) < 0)
-            continue;
-        bool no_bytes = status.f_blocks > 0 && status.f_bavail == 0;
-        if (no_bytes || (status.f_files > 0 && status.f_favail == 0)) {
-            outcome->space = no_bytes ? SPACE_NO_BYTES : SPACE_NO_INODES;
-            outcome->full_area = area;
-            return;
-        }
-    }
-}
-
 static void note_kept(const char *directory, const char *name, char path[PATH_MAX]) {
     AUTO_FREE char *joined = path_join(directory, name);
     format_into(path, PATH_MAX, "%s", *name ? joined : "");
@@ -66,7 +52,8 @@ static int keep(void *context) {
     const Places places = resources_places(inspection->resources);
     Outcome *outcome = inspection->outcome;
     PatternIndex patterns = {&plan->patterns};
-    const KeepSource source = {&places, &plan->own, &patterns, plan->id};
+    AUTO_FREE char *scratch = path_join(plan->root, ROOT_TMP);
+    const KeepSource source = {&places, &plan->own, &patterns, plan->id, scratch, plan->home};
     AUTO_GIVE_BACK OwnRights rights = {0};
 
     AUTO_CLOSE int directory = destination_open(&inspection->run->outputs->keep);
@@ -200,7 +187,7 @@ void inspect(const Resources *resources, const LiveRun *run, const FileIds *held
         return;
     outcome_update(outcome, run->ledger);
     if (verdict_of_payload(options, outcome).exit_code != 0)
-        measure_space(&places, outcome);
+        find_clues(run, &places, outcome);
     find_leaks(&inspection, &places, held);
     if (options->keep)
         keep_if_failed(&inspection);

@@ -1,5 +1,6 @@
 sources += files(
   'census.c',
+  'clues.c',
   'drain.c',
   'filters.c',
   'inspect.c',

@@ -41,6 +41,16 @@ void presets_list_temporary(const Toolchains *recognised, uid_t uid, Strings *pa
         add_temporary(recognised->items[i].toolchain->vague_files, &spelt, patterns);
 }
 
+void presets_list_caches(const Toolchains *recognised, uid_t uid, Strings *patterns) {
+    Strings all = {0};
+
+    presets_list_temporary(recognised, uid, &all);
+    for (size_t i = 0; i < all.count; i++)
+        if (!string_equal(all.items[i], PYTEST_DIRECTORIES))
+            strings_add(patterns, all.items[i]);
+    strings_free(&all);
+}
+
 /* `prefix` goes before each word. */
 static void add_words(const char *prefix, const char *list, Strings *patterns) {
     for (Word word = {0}; word_next(list, &word);) {

@@ -44,7 +44,7 @@ const Toolchain toolchain_table[] = {
     },
     {
         "Python",
-        .temporary_files = "pytest-of-* uv-" HEX4 HEX4 HEX4 HEX4 ".lock",
+        .temporary_files = PYTEST_DIRECTORIES " uv-" HEX4 HEX4 HEX4 HEX4 ".lock",
         .stores = {
             {ANYWHERE, "__pycache__ .pytest_cache"},
             {XDG_DATA, "virtualenv uv/python"},

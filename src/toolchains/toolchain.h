@@ -36,6 +36,9 @@ typedef struct {
     const char *file_variable, *file;
 } Need;
 
+/* The one preset for temporary files that covers what tests write, and not a tool's cache. */
+#define PYTEST_DIRECTORIES "pytest-of-*"
+
 #define STORES_MAX 12
 #define NEEDS_MAX 3
 

@@ -6,16 +6,10 @@ import time
 
 import pytest
 from faults import SHORT_DRAIN, await_death
-from harness import Mode, is_alive
+from harness import is_alive
 from stalls import EXIT_BOUND
 
 PYTHON = "/usr/bin/python3"
-
-
-@pytest.fixture
-def user(boxes):
-    """The scratch is named, so that a failure gets no hint about the user namespace."""
-    return boxes(Mode("user", scratch="tmpfs"))
 
 
 @pytest.mark.parametrize("isolation", [[], ["--isolate"]], ids=["plain", "isolated"])

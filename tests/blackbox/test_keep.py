@@ -1,7 +1,8 @@
-"""--keep of hard links, leased files and the private areas. test_reports.py has the plain cases."""
+"""--keep of links, leased files and the private areas. test_reports.py has the plain cases."""
 
 import fcntl
 import os
+import random
 import signal
 import subprocess
 import time
@@ -84,3 +85,50 @@ def test_the_private_areas_are_kept_in_a_folder_of_their_own(box):
 def test_empty_private_areas_get_no_folder(box):
     _, report = box.run_reported("--keep", "kept", "--private", "tmp", sh="exit 1")
     assert report["kept_private"] is None and len(os.listdir(box.work / "kept")) == 1
+
+
+LINKS = """
+secret=$PWD/secret; cd $1; mkdir -p a/b; echo log >a/log
+ln -s $1/a/log absolute; ln -s ../log a/b/relative; ln -s $1/a/b deep; ln -s deep/../log through
+ln -s ../${1##*/}/a/log returning; ln -s absolute chained
+ln -s . here; ln -s loop/x loop; ln -s missing dangling
+ln -s $secret key; ln -s ${secret%/*} work; ln -s work/secret beyond; ln -s here/.. above
+ln -s ../../.. a/b/up
+exit 1
+"""
+
+
+@pytest.mark.parametrize(
+    "option, place, copy",
+    [
+        ("--scratch=tmpfs", "$TMPDIR", ""),
+        ("--scratch=dir", "$TMPDIR", ""),
+        ("--private=home", "$HOME", ".private/home"),
+        ("--private=shm", "/dev/shm", ".private/shm"),
+    ],
+)
+def test_links_work_within_the_copy_and_none_leads_out(user, option, place, copy):
+    secret = user.write("secret", "hush")
+    _, report = user.run_reported("--keep=kept", option, sh=f"set -- {place}{LINKS}")
+    kept = user.work / (report["kept"] + copy)
+
+    for name in "absolute", "a/b/relative", "through", "returning", "chained", "here/a/log":
+        assert (kept / name).read_text() == "log\n", name
+    assert os.readlink(kept / "dangling") == "missing"
+    texts = {"key": secret, "beyond": "work/secret", "above": "here/..", "a/b/up": "../../.."}
+    for name, target in texts.items():
+        assert (kept / name).read_text() == f"symbolic link to {target}\n"
+    assert all(path.resolve().is_relative_to(kept) for path in kept.rglob("*"))
+
+
+def test_no_chain_of_random_links_leads_out(user):
+    chance, names = random.Random(20), [f"{at}l{n}" for at in ("", "d/", "d/e/") for n in range(60)]
+    steps = ["..", "..", ".", "d", "e", "tmp", "l0", "l1", "l2", "l3"]
+    script = "cd $TMPDIR; mkdir -p d/e; python3 -IS $OLDPWD/link.py; exit 1"
+    links = {name: "/".join(chance.choices(steps, k=chance.randint(1, 4))) for name in names}
+    user.write("link.py", f"import os\nfor n, t in {links}.items(): os.symlink(t, n)")
+    kept = user.work / user.run_reported("--keep=kept", sh=script)[1]["kept"]
+
+    copies = [kept / name for name in names if (kept / name).is_symlink()]
+    assert 30 < len(copies) < len(names) - 30
+    assert all(os.path.realpath(link).startswith(str(kept)) for link in copies)

@@ -1,11 +1,10 @@
-"""What a report says of how the suite ended: cut short, crashed, or failed in a user namespace."""
+"""What a report says of how the suite ended: cut short, crashed or failed."""
 
 import json
 import signal
 from xml.etree import ElementTree
 
 import pytest
-from harness import Mode
 
 LITTER = "mktemp -d; (sleep 300 &); echo >up;"
 OUTPUTS = ["--junit", "junit.xml", "--history", "history", "--process-gate", "enforce"]
@@ -62,43 +61,3 @@ def test_a_run_that_ran_out_of_memory_has_not_leaked(box):
 def test_a_suite_that_failed_by_itself_has_leaked(box):
     result = box.run(sh="touch $TMPDIR/a; exit 3")
     assert result.code == 3 and result.err.startswith("nsrun: scratch leak in suite")
-
-
-HINT = "nsrun: the suite ran in a user namespace"
-
-
-def test_a_failure_in_a_user_namespace_gets_a_hint_that_works(boxes):
-    box = boxes(Mode("user"))
-    script = '[ "$(stat -c %u /)" = 0 ]'
-    result = box.run(sh=script)
-    assert result.code == 1 and result.err.count("\n") == 1
-    assert result.err.startswith(HINT) and result.err.endswith(" --scratch dir\n")
-    assert box.run("--scratch", "dir", sh=script) == (0, "", "")
-
-
-@pytest.mark.parametrize(
-    "user, options, script, code",
-    [
-        ("user", [], "true", 0),
-        ("user", [], "touch $TMPDIR/a", 65),
-        ("user", ["--timeout", 0.1], "sleep 300", 124),
-        ("user", ["--scratch", "tmpfs"], "false", 1),
-        ("user", ["--scratch", "dir"], "false", 1),
-        ("user", ["--private", "net"], "false", 1),
-        ("user", ["--tmp-size", "1M"], "false", 1),
-        ("root", [], "false", 1),
-        ("root", ["--user", "nobody"], "false", 1),
-    ],
-)
-def test_no_hint_where_scratch_dir_would_explain_nothing(boxes, user, options, script, code):
-    result = boxes(Mode(user)).run(*options, sh=script)
-    assert result.code == code and HINT not in result.err
-
-
-def test_no_hint_after_a_cancel_or_for_a_command_that_never_ran(boxes):
-    box = boxes(Mode("user"))
-    process = box.start(sh="trap 'exit 1' TERM; echo >up; while :; do sleep .05; done")
-    box.line("up")
-    process.terminate()
-    assert HINT not in box.finish(process).err
-    assert HINT not in box.run(cmd=["./missing"]).err

@@ -119,6 +119,7 @@ def test_memory(box):
 def test_memory_with_a_private_pid_namespace(box):
     result, report = box.run_reported("--memory", "32M", "--isolate", sh=HOLD.format("64M"))
     assert (result.code, report["reason"], report["cleanup_proven"]) == (137, "oom", True)
+    assert "tmpfs" not in result.err and "--scratch" not in result.err
 
 
 @pytest.mark.guest

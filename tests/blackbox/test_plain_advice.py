@@ -1,6 +1,8 @@
 """nsrun speaks only when it knows, and what it advises works."""
 
+import os
 import re
+import shutil
 import time
 
 import pytest
@@ -8,6 +10,52 @@ from accounts import NAME, TEAM_GID, UID, host_fixture  # noqa: F401
 from faults import in_private_mounts
 from harness import CHECKOUT, Mode
 from stalls import EXIT_BOUND
+
+KEEP = "--keep DIR saves them"
+
+
+def test_a_plain_failure_that_left_nothing_prints_nothing(box):
+    assert box.run(sh="exit 3") == (3, "", "")
+
+
+def test_the_user_namespace_is_blamed_when_a_setuid_program_fails_in_it(user):
+    program = shutil.copy("/usr/bin/cat", user.work / "privileged")
+    os.chown(program, 1, 1)
+    os.chmod(program, 0o4755)
+    os.chown(user.write("closed", "", mode=0o600), 1, 1)
+    run = dict(sh="exec privileged closed 2>&-", env={"PATH": f"{user.env['PATH']}:{user.work}"})
+    result = user.run(**run)
+    assert result.code == 1 and result.err.count("\n") == 1
+    assert "privileged" in result.err and result.err.endswith("namespace; use --scratch dir\n")
+    assert user.run("--scratch=dir", **run) == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    "options, path, status, said",
+    [
+        ([], "pytest-of-me/pytest-0/test_it0/server.log", 1, True),
+        ([], "leaked/log", 1, True),
+        (["--allow=logs"], "logs/log", 1, True),
+        (["--leak-gate=off", "--scratch=dir"], "logs/log", 1, True),
+        ([], "node-compile-cache/v22/blob", 1, False),
+        ([], "pytest-of-me/pytest-0/test_it0/server.log", 0, False),
+        ([], "leaked/log", 0, False),
+        (["--keep=kept"], "leaked/log", 1, False),
+    ],
+)
+def test_a_failed_run_says_that_keep_saves_its_files(user, options, path, status, said):
+    script = (
+        f"cd $TMPDIR; mkdir -p pytest-of-me/empty; install -D /etc/passwd {path}; exit {status}"
+    )
+    assert user.run(*options, sh=script).err.count(KEEP) == said
+
+
+@pytest.mark.parametrize(
+    "size, held, full", [("1M", "1012K", True), ("1M", "900K", False), ("32K", "4K", False)]
+)
+def test_a_scratch_that_is_full_to_within_a_few_pages(user, size, held, full):
+    result = user.run("--tmp-size", size, sh=f"head -c {held} /dev/zero >$TMPDIR/data; exit 1")
+    assert ("raise --tmp-size" in result.err) == full
 
 
 @pytest.mark.parametrize("options", [[], ["--pin-sha256", "0" * 64]])

@@ -272,7 +272,7 @@ def test_keep_copies_what_is_there_and_no_more(matrix):
     assert os.listdir(kept.parent) == [kept.name]
     assert sorted(os.listdir(kept)) == ["a", "link", "sparse"]
     assert (kept / "a/b/file").read_text() == "data\n"
-    assert os.readlink(kept / "link") == str(matrix.work / "secret")
+    assert (kept / "link").read_text() == f"symbolic link to {matrix.work}/secret\n"
     sparse = (kept / "sparse").stat()
     assert sparse.st_size == (100 << 30) + 4 and sparse.st_blocks < 1000
 

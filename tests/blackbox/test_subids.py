@@ -135,21 +135,3 @@ def test_gc_removes_such_files(host):
     process = host.hold("--scratch=dir", sh="sh -e make $TMPDIR", user=True)
     kill_all_of_nsrun(process)
     assert host.call("nsrun", "gc", user=True).code == 0
-
-
-@pytest.mark.parametrize(
-    "options, script, user, hinted",
-    [
-        ([], "exit 3", True, True),
-        ([], "exit 0", True, False),
-        ([], "touch $TMPDIR/leak", True, False),
-        ([], "exit 3", False, False),
-        (["--scratch=tmpfs"], "exit 3", True, False),
-        (["--scratch=dir"], "exit 3", True, False),
-        (["--isolate"], "exit 3", True, False),
-        (["--timeout=100ms"], "sleep 300", True, False),
-    ],
-)
-def test_the_hint_after_a_failure(host, options, script, user, hinted):
-    result = host.run(*options, sh=script, user=user)
-    assert ("user namespace" in result.err and "--scratch dir" in result.err) == hinted

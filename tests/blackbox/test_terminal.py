@@ -188,6 +188,39 @@ def test_pytest_tears_its_fixtures_down_after_ctrl_c(boxes, shell):
     assert (box.work / "torn-down").exists()
 
 
+CATCHES_CTRL_C = "touch $TMPDIR/half-done; trap 'exit {}' INT; echo $$ >ready; read line"
+
+
+def test_ctrl_c_is_a_cancel_although_the_runner_catches_it(user, shell):
+    terminal = shell(user)
+    terminal.run("--history=history", "--report=../report.json", sh=CATCHES_CTRL_C.format(2))
+    await_state(terminal.await_payload(), "S")
+    terminal.type(CTRL_C)
+    said = terminal.expect(r"(?s)was interrupted by.*\[status 2\] ")[0]
+    assert "half-done" in said and "scratch leak" not in said and "--keep" not in said
+    assert user.report()["reason"] == "interrupted"
+    user.call("nsrun", "allow", "--all", "history")
+    assert not (user.work / ".nsrun.conf").exists()
+
+
+def test_a_run_that_passes_after_ctrl_c_is_gated_and_keeps_its_output(user, shell):
+    terminal = shell(user)
+    slow_filter = "exec > >(trap '' INT; cat; sleep 0.5; touch finished)"
+    script = f"{slow_filter}; {CATCHES_CTRL_C.format(0)}"
+    terminal.run("--settle-ms=0", cmd=["bash", "-c", script])
+    until(lambda: len(children_of(children_of(terminal.await_payload())[0])), "the filter")
+    await_state(terminal.await_payload(), "S")
+    terminal.type(CTRL_C)
+    terminal.expect("scratch leak")
+    assert terminal.status() == 65 and (user.work / "finished").exists()
+
+
+def test_a_failure_at_a_terminal_is_no_cancel(user, shell):
+    terminal = shell(user)
+    terminal.run("--report=../report.json", sh="exit 2")
+    assert terminal.status() == 2 and user.report()["reason"] == "exit"
+
+
 def test_ctrl_c_ends_a_script_that_loops_over_runs(box, shell):
     """Bash goes on to the next turn unless its child died by the signal."""
     terminal = shell(box)
