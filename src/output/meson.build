@@ -1,5 +1,6 @@
 sources += files(
   'destination.c',
+  'formats.c',
   'outputs.c',
   'publish.c',
   'tracer.c',

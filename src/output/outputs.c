@@ -2,34 +2,31 @@
 
 #include "base/json.h"
 
+/* Without the library, those that need it are given up, and the others can still tell of that. */
+static int load_json(Outputs *outputs, Error *error) {
+    int r = 0;
+
+    for (FormatId id = 0; id < FORMAT_COUNT; id++) {
+        if (!formats[id].needs_json || outputs->reports[id].kind == DESTINATION_NONE)
+            continue;
+        if (r < 0 || (r = jansson_load(error)) < 0)
+            destination_close(&outputs->reports[id]);
+    }
+    return r;
+}
+
 int outputs_prepare(Outputs *outputs, const Plan *plan, Error *error) {
     const Options *options = plan->options;
-    Destination *reports = outputs->reports;
-    const struct {
-        Destination *destination;
-        DestinationKind kind;
-        const char *option, *name;
-    } named[] = {
-        {&outputs->trace, DESTINATION_TRACE, "--trace", options->trace},
-        {&outputs->keep, DESTINATION_DIRECTORY, "--keep", options->keep},
-        {&reports[OUTPUT_JUNIT], DESTINATION_FILE, "--junit", options->junit},
-        {&reports[OUTPUT_HISTORY], DESTINATION_LOG, "--history", options->history},
-        {&reports[OUTPUT_REPORT], DESTINATION_FILE, "--report", options->report},
-    };
     bool failed = false;
 
-    for (size_t i = 0; i < COUNT_OF(named); i++)
-        failed |= destination_prepare(named[i].destination, named[i].kind, named[i].option,
-                                      named[i].name, plan, error) < 0;
-    failed |=
-        destination_adopt(&reports[OUTPUT_REPORT_FD], "--report-fd", options->report_fd, error) < 0;
-
-    bool needs_json = options->report || options->history || options->report_fd >= 0;
-    if (needs_json && jansson_load(error) < 0) {
-        for (Output output = 0; output < OUTPUT_COUNT; output++)
-            if (output != OUTPUT_JUNIT)
-                destination_close(&reports[output]);
+    failed |= destination_prepare(&outputs->trace, DESTINATION_TRACE, "--trace", options->trace,
+                                  plan, error) < 0;
+    failed |= destination_prepare(&outputs->keep, DESTINATION_DIRECTORY, "--keep", options->keep,
+                                  plan, error) < 0;
+    for (FormatId id = 0; id < FORMAT_COUNT; id++)
+        if (!formats[id].is_for_people)
+            failed |= formats[id].prepare(&outputs->reports[id], plan, error) < 0;
+    if (load_json(outputs, error) < 0)
         return -ELIBACC;
-    }
     return failed ? -EINVAL : 0;
 }

@@ -1,19 +1,11 @@
 /* The outputs that a run was asked for. The supervisor prepares them before the run. */
 #pragma once
 
-#include "src/output/destination.h"
-
-typedef enum {
-    OUTPUT_REPORT,
-    OUTPUT_JUNIT,
-    OUTPUT_HISTORY,
-    OUTPUT_REPORT_FD,
-    OUTPUT_COUNT
-} Output;
+#include "src/output/formats.h"
 
 /* All zeroes if there are none. */
 typedef struct {
-    Destination reports[OUTPUT_COUNT];
+    Destination reports[FORMAT_COUNT]; /* but for the formats that are for people */
     Destination trace, keep;
 } Outputs;
 

@@ -1,9 +1,8 @@
 #include "src/output/publish.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "src/report/render.h"
+#include "src/report/verdict.h"
 
 typedef struct {
     const Outputs *outputs;
@@ -28,9 +27,14 @@ static int deliver(const Destination *destination, const Text *content, Patience
                         &(Delivery){destination, content}, destination_stream(destination));
 }
 
-void publish_text(const Text *text, Patience *patience) {
+/* There is nobody left to tell of a failure. */
+static void tell(const Destination *destination, const Text *text, Patience *patience) {
     if (text->length > 0)
-        (void)deliver(&(Destination){DESTINATION_STREAM, .fd = STDERR_FILENO}, text, patience);
+        (void)deliver(destination, text, patience);
+}
+
+void publish_text(const Text *text, Patience *patience) {
+    tell(&(Destination){DESTINATION_STREAM, .fd = STDERR_FILENO}, text, patience);
 }
 
 static void add_failure(const Destination *destination, int failure, Outcome *outcome) {
@@ -50,16 +54,13 @@ static void add_failure(const Destination *destination, int failure, Outcome *ou
 }
 
 /* Returns whether it was written. */
-static bool write_report(const Publisher *publisher, Output output) {
-    const Destination *destination = &publisher->outputs->reports[output];
+static bool write_report(const Publisher *publisher, FormatId id) {
+    const Destination *destination = &publisher->outputs->reports[id];
     const Options *options = publisher->plan->options;
     AUTO_TEXT Text content = {0};
 
     outcome_update(publisher->outcome, publisher->ledger);
-    if (output == OUTPUT_JUNIT)
-        render_junit(options, publisher->outcome, &content);
-    else
-        render_json(options, publisher->outcome, &content);
+    formats[id].render(options, publisher->outcome, &content);
     int r = deliver(destination, &content, publisher->patience);
     if (r < 0)
         add_failure(destination, r, publisher->outcome);
@@ -80,31 +81,38 @@ static void write_reports(const Publisher *publisher) {
     int first_verdict = exit_code(publisher);
 
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        for (Output output = 0; output < OUTPUT_COUNT; output++) {
-            if (reports[output].kind != order[i] || (*published & 1U << output))
+        for (FormatId id = 0; id < FORMAT_COUNT; id++) {
+            if (reports[id].kind != order[i] || (*published & 1U << id))
                 continue;
-            if (!write_report(publisher, output))
-                failed |= 1U << output;
-            *published |= 1U << output;
+            if (!write_report(publisher, id))
+                failed |= 1U << id;
+            *published |= 1U << id;
         }
 
     /* The files must tell of an output that failed, and of a signal that came meanwhile. */
     bool outdated = failed || exit_code(publisher) != first_verdict;
-    for (Output output = 0; outdated && output < OUTPUT_COUNT; output++)
-        if (reports[output].kind == DESTINATION_FILE && !(failed & 1U << output))
-            write_report(publisher, output);
+    for (FormatId id = 0; outdated && id < FORMAT_COUNT; id++)
+        if (reports[id].kind == DESTINATION_FILE && !(failed & 1U << id))
+            write_report(publisher, id);
 }
 
-static void print_messages(const Publisher *publisher) {
-    const Options *options = publisher->plan->options;
-    const char *github = getenv("GITHUB_ACTIONS");
-    AUTO_TEXT Text text = {0};
+static void tell_people(const Publisher *publisher) {
+    unsigned *published = &publisher->ledger->done.published;
 
     outcome_update(publisher->outcome, publisher->ledger);
-    render_messages(options, publisher->outcome, &text);
-    if (github && string_equal(github, "true"))
-        render_annotations(options, publisher->outcome, &text);
-    publish_text(&text, publisher->patience);
+    for (FormatId id = 0; id < FORMAT_COUNT; id++) {
+        AUTO_TEXT Text content = {0};
+        Destination destination;
+        Error unused;
+
+        if (!formats[id].is_for_people || (*published & 1U << id) ||
+            formats[id].prepare(&destination, publisher->plan, &unused) < 0)
+            continue;
+        if (destination.kind != DESTINATION_NONE)
+            formats[id].render(publisher->plan->options, publisher->outcome, &content);
+        tell(&destination, &content, publisher->patience);
+        *published |= 1U << id;
+    }
 }
 
 void publish(const Outputs *outputs, const Plan *plan, Ledger *ledger, Patience *patience,
@@ -115,7 +123,6 @@ void publish(const Outputs *outputs, const Plan *plan, Ledger *ledger, Patience 
         outcome->elapsed = clock_now() - plan->began;
     ledger->done.concluded = true;
     write_reports(&publisher);
-    if (!ledger->done.printed)
-        print_messages(&publisher);
+    tell_people(&publisher);
     ledger->done.printed = true;
 }
