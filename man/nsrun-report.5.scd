@@ -71,8 +71,9 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	run was given.
 
 *blame*
-	Null without *--blame*. *complete* is false if some calls went unread, and
-	*why* then gives the reason. Origins and outside leaks may be missing.
+	Null without *--blame*. *complete* is false if nsrun may have missed
+	something, and *why* then gives the reason. Origins, leaks outside and changed
+	files may be missing.
 
 *leaks*
 	*file_count*, *process_count* and *outside_count*, which are null if that
@@ -95,6 +96,10 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	for processes, and *outside_groups*, *outside_ungrouped_count* and
 	*outside_tests* for leaks outside. The pattern of a process is a value for
 	*--allow-process*, or null if it could not be named.
+
+	*changed_count*, *changed*, *changed_groups*, *changed_ungrouped_count* and
+	*changed_tests* are the same for the paths outside that were there before the
+	run, and that it modified or deleted. They belong to the outside gate.
 
 *denied_count*, *denied*
 	Null unless the run had *--confine* and *--blame*. Else the number of paths
@@ -182,6 +187,17 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 
 *type*, *bytes*, *holds*, *origin*
 	As for a leaked file.
+
+## A changed file
+
+*path*, *name*
+	As for a leak outside.
+
+*how*
+	*modified* or *deleted*. A deleted directory stands for all that was in it.
+
+*type*, *origin*
+	What is there now, or what was deleted; and who changed it.
 
 ## An origin
 

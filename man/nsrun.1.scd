@@ -224,8 +224,9 @@ chance to clean up: what it left is shown, but is no leak.
 
 *--blame*
 	Say for each leak which test and process made it. Also list what the run
-	created outside its scratch and private areas and left there; nsrun never
-	changes those paths. With *--confine*, list the writes that were denied.
+	created outside its scratch and private areas and left there, and the files
+	there that it modified or deleted; nsrun never changes those paths. With
+	*--confine*, list the writes that were denied.
 
 	pytest, bats and nextest name their tests by themselves; for other runners,
 	see *adapter*. A leaked process names its test even without *--blame*. Where
@@ -234,7 +235,12 @@ chance to clean up: what it left is shown, but is no leak.
 
 *--outside-gate* enforce|report|off
 	The gate for those paths. Default: report. *enforce* implies *--blame*, and
-	is a refusal where that cannot work.
+	is a refusal where that cannot work. If nsrun may have missed something, as
+	when it cannot read a process, *enforce* makes a passing run exit 78.
+
+	A file that git tracks is modified if the run wrote it and it differs from the
+	index. Any other is if its type, size or modification time differs. So a retry
+	fails again, and a file that was put back is no change.
 
 *--allow* _GLOB_
 	Files that are no leak: a name such as 'upload-\*', a path in the scratch
@@ -244,7 +250,8 @@ chance to clean up: what it left is shown, but is no leak.
 
 *--allow-process* _GLOB_
 	Processes that are no leak, by name or by command line, as gpg-agent or
-	'\*/mock-server \*'. They are still ended. Repeatable.
+	'\*/mock-server \*'. They are still ended. If *--blame* cannot follow such a
+	process, that is no cause for doubt. Repeatable.
 
 *--registered-prefixes* _A_,_B_ (L)
 	Names that start with one of these are no leak. An empty item matches
@@ -645,8 +652,11 @@ the user namespace only if the payload ends as a setuid program that failed in i
 :  Its parent, and that of its orphans, is nsrun. Without a terminal, it has a new process group.
 :  none
 |  *--blame*
-:  A signal can make a call that creates or removes a file fail with EINTR.
+:  A signal can make a call that creates, removes or opens a file for writing fail with EINTR.
 :  SA_RESTART, or try again
+| 
+:  *UV_USE_IO_URING* is 0.
+:  Set it yourself
 | 
 :  Without CAP_SYS_ADMIN, setuid programs gain no rights. So too with *--confine*.
 :  *--user*
@@ -778,7 +788,8 @@ Death by a signal
 
 *78*
 	The payload passed, but the run root was tampered with, cleanup could not be
-	proven, or a report or the output of *--until* could not be written.
+	proven, an enforcing gate could not search everything, or a report or the
+	output of *--until* could not be written.
 
 *65*
 	The payload passed and leaked.

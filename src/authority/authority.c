@@ -136,6 +136,7 @@ static int start_blame(Authority *authority, Error *error) {
         .listener = authority->attempt.listener,
         .shared = authority->attempt.spec.blame,
         .account = plan->account,
+        .allowed_processes = &plan->process_patterns,
         .confined = plan->options->confine,
         .payload = ledger->payload,
         .init = plan_has_init(plan) ? ledger->launcher : 0,

@@ -2,12 +2,21 @@
 
 #include <stdlib.h>
 
+#include "src/blame/culprit.h"
 #include "src/blame/living.h"
 #include "src/blame/observe.h"
+
+/* One search outside serves two kinds of leak, so its result is kept. */
+typedef struct {
+    bool is_done;
+    Differences leaks;
+} OutsideSearch;
 
 struct Blame {
     Notebook notebook;
     Project project;
+    InheritedFiles inherited;
+    OutsideSearch *outside;
     /* Where each process that blame_processes or blame_tree was asked about came from. */
     pid_t *traced_pids;
     const CallOrigin **traced_calls;
@@ -41,6 +50,19 @@ static void adopt_policy(Notebook *notebook, const LandlockPolicy *policy) {
         notebook->policy = policy;
 }
 
+/* This process still has the descriptors that the payload inherits. */
+static InheritedFiles list_inherited(void) {
+    FdList all = fd_list_open();
+    InheritedFiles files = {must_have(calloc(all.count + 1, sizeof(FileId)))};
+
+    for (size_t i = 0; i < all.count; i++)
+        if (fd_is_inherited_output(all.items[i]) &&
+            file_id_at(all.items[i], "", &files.items[files.count]) == 0)
+            files.count++;
+    free(all.items);
+    return files;
+}
+
 int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     Error why;
 
@@ -56,6 +78,10 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     pthread_mutex_init(&notebook->lock, NULL);
     notebook->listener = setup->listener;
     notebook->account = setup->account;
+    notebook->allowed_processes = setup->allowed_processes;
+    notebook->records.started = clock_wall();
+    started->inherited = list_inherited();
+    started->outside = must_have(calloc(1, sizeof *started->outside));
     living_find_project(&started->project);
     notebook->tracker = tracker_new(&started->project, setup->init, &setup->shared->notes);
     notebook->status = setup->status;
@@ -115,16 +141,31 @@ void blame_stop(Blame *blame) {
     pthread_mutex_unlock(&blame->notebook.lock);
 }
 
-bool blame_find_origin(const Blame *blame, FileId directory, const char *name, uint64_t inode,
-                       Origin *origin) {
-    call_origin_describe(
-        records_find(&blame->notebook.records, directory, name, (Incarnation){inode}), origin);
+bool blame_find_origin(const Blame *blame, int directory, const char *name, Origin *origin) {
+    const Records *records = &blame->notebook.records;
+    FileState state;
+    FileId parent;
+
+    if (file_id_at(directory, "", &parent) < 0 || file_state_at(directory, name, &state) < 0)
+        return false;
+    const Record *record = directory_record(records_directory(records, parent), name);
+    const CallOrigin *maker = record_culprit(record, &state);
+    if (S_ISDIR(state.type))
+        maker = culprit_of_directory(records, directory, name, maker);
+    call_origin_describe(maker, origin);
     return origin_is_known(origin);
 }
 
-int blame_find_outside(const Blame *blame, const OutsideRules *rules, Collector *collector,
-                       Error *error) {
-    return outside_find(&blame->notebook.records, rules, collector, error);
+const Differences *blame_find_outside(const Blame *blame, const OutsideRules *rules,
+                                      BlameStatus *status) {
+    OutsideSearch *search = blame->outside;
+    Error why;
+
+    if (!search->is_done &&
+        outside_find(&blame->notebook.records, &blame->inherited, rules, &search->leaks, &why) < 0)
+        blame_fall_short(status, &why);
+    search->is_done = true;
+    return &search->leaks;
 }
 
 bool blame_find_denied(const Blame *blame, Collector *collector) {

@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
     int listener; /* from filter_install, or negative; the Blame takes it over */
     BlameShared *shared;
-    const Account *account; /* the payload's user; NULL if that is the caller */
+    const Account *account;           /* the payload's user; NULL if that is the caller */
+    const Strings *allowed_processes; /* patterns of those whose calls need not be readable */
     bool confined;
     pid_t payload; /* which waits to be released */
     pid_t init;    /* of its PID namespace, or 0 */
@@ -64,13 +65,13 @@ void blame_stop(Blame *blame);
 
 /* The rest is for after blame_stop. Each may block, and so belongs in an errand. */
 
-/* Returns whether it knows who made the file with that inode under that name. */
-bool blame_find_origin(const Blame *blame, FileId directory, const char *name, uint64_t inode,
-                       Origin *origin);
+/* Returns whether it knows who is to blame for that entry of an open directory. */
+bool blame_find_origin(const Blame *blame, int directory, const char *name, Origin *origin);
 
-/* Adds the paths that the run left outside its own places; see outside.h. It may run git. */
-int blame_find_outside(const Blame *blame, const OutsideRules *rules, Collector *collector,
-                       Error *error);
+/* What the run has left or changed outside its own places; see outside.h. The first call searches,
+ * and tells `status` if it may have missed something. */
+const Differences *blame_find_outside(const Blame *blame, const OutsideRules *rules,
+                                      BlameStatus *status);
 
 /* Adds the writes that --confine denied. Returns false if those could not be worked out. */
 bool blame_find_denied(const Blame *blame, Collector *collector);

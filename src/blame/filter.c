@@ -28,8 +28,8 @@
 static struct { FUNCTIONS(LIBRARY_POINTER) } seccomp;
 static const char *const names[] = {FUNCTIONS(LIBRARY_NAME)};
 
-/* Removals are hooked as well. Only they tell a file that was removed and written anew from a new
- * one, and the run's own file from a stranger's that later took its name. */
+/* Every call that can add, remove or move a name, or that leads to a change of a file's size or
+ * time. A write(2) needs no hook, since the open for it has one. */
 static const CallShape shapes[] = {
     {"openat", CALL_OPEN, .dir = 1, .path = 2, .flags = 3},
     {"open", CALL_OPEN, .path = 1, .flags = 2},
@@ -39,8 +39,8 @@ static const CallShape shapes[] = {
     {"mkdirat", CALL_MKDIR, .dir = 1, .path = 2},
     {"mknod", CALL_MAKE, .path = 1},
     {"mknodat", CALL_MAKE, .dir = 1, .path = 2},
-    {"link", CALL_MAKE, .path = 2},
-    {"linkat", CALL_MAKE, .dir = 3, .path = 4},
+    {"link", CALL_LINK, .path = 1, .new_path = 2},
+    {"linkat", CALL_LINK, .dir = 1, .path = 2, .new_dir = 3, .new_path = 4, .flags = 5},
     {"symlink", CALL_MAKE, .path = 2},
     {"symlinkat", CALL_MAKE, .dir = 2, .path = 3},
     {"bind", CALL_BIND, .path = 2},
@@ -52,6 +52,15 @@ static const CallShape shapes[] = {
     {"rmdir", CALL_RMDIR, .path = 1},
     {"truncate", CALL_TRUNCATE, .path = 1},
     {"truncate64", CALL_TRUNCATE, .path = 1},
+    {"utime", CALL_SET_TIMES, .path = 1},
+    {"utimes", CALL_SET_TIMES, .path = 1},
+    {"futimesat", CALL_SET_TIMES, .dir = 1, .path = 2, .unless_zero = 2},
+    {"utimensat", CALL_SET_TIMES, .dir = 1, .path = 2, .flags = 4, .unless_zero = 2},
+    {"utimensat_time64", CALL_SET_TIMES, .dir = 1, .path = 2, .flags = 4, .unless_zero = 2},
+    {"mq_open", CALL_QUEUE_OPEN, .path = 1, .flags = 2},
+    {"mq_unlink", CALL_QUEUE_UNLINK, .path = 1},
+    {"io_uring_setup", CALL_RING_SETUP},
+    {"io_uring_enter", CALL_RING_SUBMIT, .flags = 4, .unless_zero = 2},
     {"execve", CALL_EXEC},
     {"execveat", CALL_EXEC},
     {"set_tid_address", CALL_START},
@@ -73,15 +82,17 @@ static uint32_t second_architecture(void) {
 }
 
 /* libseccomp leaves out of a rule each architecture that lacks the call. */
-static int add_rules(scmp_filter_ctx filter, const CallShape *shape, bool confined) {
+static int add_rules(scmp_filter_ctx filter, const CallShape *shape) {
     static const unsigned open_flags[] = {O_CREAT, O_WRONLY, O_RDWR, O_TRUNC};
     int number = seccomp.seccomp_syscall_resolve_name_arch(SCMP_ARCH_NATIVE, shape->name), r = 0;
 
-    if (shape->kind == CALL_TRUNCATE && !confined)
-        return 0;
+    if (shape->unless_zero) {
+        struct scmp_arg_cmp is_set = {shape->unless_zero - 1U, SCMP_CMP_NE, 0};
+        return seccomp.seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY, number, 1, &is_set);
+    }
     if (shape->kind != CALL_OPEN)
         return seccomp.seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY, number, 0, NULL);
-    for (size_t i = 0; r == 0 && i < (confined ? COUNT_OF(open_flags) : 1); i++) {
+    for (size_t i = 0; r == 0 && i < COUNT_OF(open_flags); i++) {
         struct scmp_arg_cmp has_flag = {shape->flags - 1U, SCMP_CMP_MASKED_EQ, open_flags[i],
                                         open_flags[i]};
         r = seccomp.seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY, number, 1, &has_flag);
@@ -91,7 +102,7 @@ static int add_rules(scmp_filter_ctx filter, const CallShape *shape, bool confin
 
 /* libseccomp only compiles: older versions cannot load with the flags that are needed here. Returns
  * the number of instructions. */
-static int compile(bool confined, struct sock_filter code[BPF_MAXINSNS]) {
+static int compile(struct sock_filter code[BPF_MAXINSNS]) {
     AUTO_CLOSE int file = memfd_create("nsrun-filter", MFD_CLOEXEC);
     if (file < 0)
         return negative_errno();
@@ -101,7 +112,7 @@ static int compile(bool confined, struct sock_filter code[BPF_MAXINSNS]) {
     if (r == 0 && second_architecture())
         r = seccomp.seccomp_arch_add(filter, second_architecture());
     for (size_t i = 0; r == 0 && i < COUNT_OF(shapes); i++)
-        r = add_rules(filter, &shapes[i], confined);
+        r = add_rules(filter, &shapes[i]);
     if (r == 0)
         r = seccomp.seccomp_export_bpf(filter, file);
     seccomp.seccomp_release(filter);
@@ -131,13 +142,13 @@ static long load(const struct sock_fprog *program) {
     return listener;
 }
 
-int filter_install(bool confined, Error *error) {
+int filter_install(Error *error) {
     struct sock_filter code[BPF_MAXINSNS];
 
     int r = load_library(error);
     if (r < 0)
         return r;
-    r = compile(confined, code);
+    r = compile(code);
     if (r < 0)
         return FAIL(error, r, "cannot compile the seccomp filter: %m; use libseccomp 2.5 or later");
 

@@ -8,21 +8,26 @@
 
 /* Installs it in this process, for all its descendants, and returns the listener. From then on each
  * hooked call waits for an answer, so make none until somebody serves the listener. Without
- * CAP_SYS_ADMIN this sets no_new_privs. With `confined`, every write that Landlock could deny is
- * hooked too. */
-int filter_install(bool confined, Error *error);
+ * CAP_SYS_ADMIN this sets no_new_privs. */
+int filter_install(Error *error);
 
 typedef enum {
     CALL_OPEN,
     CALL_OPEN_HOW, /* openat2, which has its flags in memory */
     CALL_CREAT,
     CALL_MKDIR,
-    CALL_MAKE, /* any other new name: mknod, link, symlink */
+    CALL_LINK,
+    CALL_MAKE, /* any other new name: mknod, symlink */
     CALL_BIND,
     CALL_RENAME,
     CALL_UNLINK,
     CALL_RMDIR,
     CALL_TRUNCATE,
+    CALL_SET_TIMES,
+    CALL_QUEUE_OPEN, /* of a POSIX message queue */
+    CALL_QUEUE_UNLINK,
+    CALL_RING_SETUP, /* of an io_uring */
+    CALL_RING_SUBMIT,
     CALL_EXEC,
     CALL_START, /* the C library makes it in a new thread, process or program */
 } CallKind;
@@ -34,6 +39,7 @@ typedef struct {
     uint8_t dir, path;
     uint8_t flags;
     uint8_t new_dir, new_path;
+    uint8_t unless_zero; /* the call is not stopped if this argument is 0 */
 } CallShape;
 
 typedef struct {
@@ -45,7 +51,7 @@ typedef struct {
 /* The calls' numbers on this machine: for its own programs, and for its 32-bit ones. */
 typedef struct {
     size_t count;
-    CallNumber items[64];
+    CallNumber items[96];
 } CallTable;
 
 int filter_load_table(CallTable *table, Error *error);

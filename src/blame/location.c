@@ -40,7 +40,7 @@ static int open_root(Walk *walk) {
 
 static int describe(int dir, const char *name, struct statx *status) {
     int flags = AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
-    unsigned wanted = STATX_TYPE | STATX_MODE | STATX_INO | STATX_BTIME | STATX_MNT_ID;
+    unsigned wanted = STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID;
     return statx(dir, name, flags, wanted, status) < 0 ? negative_errno() : 0;
 }
 
@@ -60,8 +60,9 @@ static int follow_link(Walk *walk, const char *name) {
     size_t length = (size_t)got;
     if (++walk->links > LINKS_MAX)
         return -ELOOP;
+    /* The kernel has no such limit, so this must not pass for a failure of the call. */
     if (length + rest >= sizeof walk->rest)
-        return -ENAMETOOLONG;
+        return -EOVERFLOW;
     memmove(walk->rest + length, walk->rest, rest + 1);
     memcpy(walk->rest, target, length);
     if (walk->rest[0] != '/')
@@ -172,7 +173,8 @@ int location_find(const Task *caller, int at, const char *path, Lookup lookup, L
     if (!path[0] || !memccpy(walk.rest, path, '\0', sizeof walk.rest))
         return 0;
     int r = start(&walk, at, lookup);
-    /* There, it is the caller's entry in /proc that is closed to nsrun. */
+    /* So far only the caller's entry in /proc was opened. If that is denied, it is denied to nsrun
+     * alone, and the call may well succeed. */
     if (r == -EACCES)
         r = -EPERM;
     if (r == 0)
@@ -189,14 +191,32 @@ int location_find(const Task *caller, int at, const char *path, Lookup lookup, L
     return 1;
 }
 
-char *location_dir_path(const Location *location) {
+char *directory_path(int dir) {
     char path[PATH_MAX];
-    ssize_t length = readlink(fd_path(location->dir).path, path, sizeof path);
+
+    ssize_t length = readlink(fd_path(dir).path, path, sizeof path);
+    if (length == PATH_MAX)
+        errno = ENAMETOOLONG;
     return length <= 0 || length == PATH_MAX ? NULL : must_have(strndup(path, (size_t)length));
 }
 
+char *directory_nearest_path(int dir, bool *is_above) {
+    AUTO_CLOSE int above = -1;
+    char *path;
+
+    for (*is_above = false; !(path = directory_path(dir)) && errno == ENAMETOOLONG;) {
+        dir = openat(dir, "..", OPEN_DIRECTORY);
+        if (dir < 0)
+            return NULL;
+        release_fd(&above);
+        above = dir;
+        *is_above = true;
+    }
+    return path;
+}
+
 char *location_path(const Location *location) {
-    AUTO_FREE char *directory = location_dir_path(location);
+    AUTO_FREE char *directory = directory_path(location->dir);
     return directory ? path_join(directory, location->name) : NULL;
 }
 

@@ -28,8 +28,12 @@ typedef enum {
  * location is ready to be closed. */
 int location_find(const Task *caller, int at, const char *path, Lookup lookup, Location *location);
 
-/* These two never block. Each is allocated, or NULL if it is too long to be known. */
-char *location_dir_path(const Location *location);
+/* These two never block. Each result is allocated, or NULL if it is too long to be known. */
+char *directory_path(int dir);
 char *location_path(const Location *location);
+
+/* The path of `dir`, or if that is too long, of the nearest directory above it that has one.
+ * Returns NULL and sets errno on failure. */
+char *directory_nearest_path(int dir, bool *is_above);
 
 void location_close(Location *location);

@@ -1,32 +1,8 @@
-/* Reading a hooked call, and noting what it is about to do. */
+/* Hands each hooked call to the code that reads its kind. To hook another call, give it a kind and
+ * a row in filter.c, a reader that takes a Call (call.h), and a case in observe.c. */
 #pragma once
 
-#include <pthread.h>
-
-#include "ns/account.h"
-#include "src/blame/denied.h"
-#include "src/blame/filter.h"
 #include "src/blame/hook.h"
-#include "src/blame/records.h"
-#include "src/blame/status.h"
-#include "src/blame/tracker.h"
-
-/* What the hook's threads share. */
-typedef struct {
-    /* These do not change once the hook has started. */
-    int listener;
-    bool can_read; /* else every call merely goes on */
-    CallTable table;
-    const LandlockPolicy *policy; /* NULL unless confined */
-    const Account *account;       /* the payload's user, with whose rights paths are looked up */
-    Tracker *tracker;
-
-    /* It guards the rest, and is never held while the payload is read. */
-    pthread_mutex_t lock;
-    bool closed; /* nothing changes any more */
-    Records records;
-    Denials denials;
-    BlameStatus *status;
-} Notebook;
+#include "src/blame/notebook.h"
 
 HookObserver observe_into(Notebook *notebook);

@@ -1,245 +1,245 @@
+/* Takes all the differences that the run has made, and excuses them in turn: those that are never a
+ * leak, those that a pattern allows, those that git does not mind, and last the directories that
+ * hold nothing else. Whatever is beneath an excused path is excused with it. */
 #include "src/blame/outside.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/path.h"
-#include "base/walk.h"
-#include "src/blame/git_ignore.h"
-#include "src/blame/records.h"
-
-/* Python and pytest leave these beside any source that they load. */
-static const char *const cache_names[] = {"__pycache__", ".pytest_cache"};
-
-/* A path that the run may have created. */
-typedef struct {
-    char *path;
-    FileId directory;
-    /* Once it has been examined: */
-    const CallOrigin *origin; /* NULL unless it exists and is the run's */
-    mode_t mode;
-    int64_t bytes;
-    int failure;   /* if it could not be examined */
-    bool is_quiet; /* it is no leak, and neither is anything beneath it */
-    size_t end;    /* the index past the last one beneath it */
-} Candidate;
+#include "src/blame/checkout.h"
+#include "src/blame/culprit.h"
+#include "src/blame/links.h"
 
 typedef struct {
     const Records *records;
     const OutsideRules *rules;
-    Strings own; /* nothing at or beneath one of these is a leak */
-    Candidate *items;
+    Links links;
+    Difference *items;
     size_t count;
 } Search;
 
 /* The path may not exist, but its directory does. */
-static void add_own(Search *search, const char *path) {
+static void add_own(Strings *own, const char *path) {
     AUTO_FREE char *parent = path && *path ? path_parent(path) : NULL;
     AUTO_FREE char *canonical = parent ? realpath(parent, NULL) : NULL;
     AUTO_FREE char *whole = canonical ? path_join(canonical, path_name(path)) : NULL;
 
     if (whole && *path_name(path))
-        strings_add(&search->own, whole);
+        strings_add(own, whole);
 }
 
-static void list_own(Search *search) {
-    const OutsideRules *rules = search->rules;
+static Strings list_own(const OutsideRules *rules) {
     const Options *options = rules->options;
     const char *paths[] = {rules->root,    rules->cgroup,    options->report,
                            options->junit, options->history, options->trace};
+    Strings own = {0};
 
     for (size_t i = 0; i < COUNT_OF(paths); i++)
-        add_own(search, paths[i]);
+        add_own(&own, paths[i]);
+    return own;
 }
 
-static bool is_own(const Search *search, const char *path) {
-    for (size_t i = 0; i < search->own.count; i++)
-        if (path_beneath(path, search->own.items[i]))
+/* The next index, passing over all that is beneath an excused path. */
+static size_t next_open(const Search *search, size_t index) {
+    return search->items[index].is_excused ? search->items[index].end : index + 1;
+}
+
+static bool is_in_git_directory(const char *path) {
+    return strstr(path, "/.git/") != NULL;
+}
+
+/* Even `git status` writes the index anew, to note the times of files that have not changed. */
+static bool is_gits_bookkeeping(const char *path) {
+    const char *name = path_name(path);
+    return is_in_git_directory(path) &&
+           (string_equal(name, "index") || string_after(name, "sharedindex."));
+}
+
+static bool is_inherited(const InheritedFiles *inherited, FileId id) {
+    for (size_t i = 0; i < inherited->count; i++)
+        if (file_id_equal(inherited->items[i], id))
             return true;
     return false;
 }
 
-static void gather(FileId directory, const char *directory_path, const char *name, void *context) {
-    Search *search = context;
-
-    /* What lies too deep to have a path is in a new directory, which stands for it. */
-    if (!directory_path || directory_path[0] != '/')
-        return;
-    char *path = path_join(directory_path, name);
-    if (is_own(search, path) || string_set_has(&search->records->older, path)) {
-        free(path);
-        return;
-    }
-    search->items = array_grow(search->items, search->count, sizeof *search->items);
-    search->items[search->count++] = (Candidate){path, directory};
+/* The files of /proc and /sys are switches, and their sizes and times mean nothing. */
+static bool is_never_a_change(const InheritedFiles *inherited, const Difference *item) {
+    return S_ISCHR(item->type) || S_ISBLK(item->type) || path_beneath(item->path, "/proc") ||
+           path_beneath(item->path, "/sys") || is_gits_bookkeeping(item->path) ||
+           is_inherited(inherited, item->id);
 }
 
-static int rank(char character) {
-    if (character == '\0' || character == '/')
-        return character == '/';
-    return 2 + (unsigned char)character;
+static bool is_covered(const OutsideRules *rules, const char *path) {
+    return landmarks_cover(rules->landmarks, rules->patterns, path);
 }
 
-/* Each directory comes directly before all that is in it. */
-static int compare_paths(const void *left, const void *right) {
-    const char *a = ((const Candidate *)left)->path, *b = ((const Candidate *)right)->path;
-    for (; *a && *a == *b; a++)
-        b++;
-    return rank(*a) - rank(*b);
+static bool leads_to_allowed(const OutsideRules *rules, const char *path) {
+    AUTO_FREE char *spelling = landmarks_shorten(rules->landmarks, path);
+    return patterns_lead_through(rules->patterns, path) == LEADS_BY_NAME ||
+           patterns_lead_through(rules->patterns, spelling) == LEADS_BY_NAME;
 }
 
-/* The run's call may have failed for want of permission, and somebody else's succeeded. */
-static bool is_out_of_reach(int dir, const struct statx *status) {
-    return status->stx_uid != geteuid() && faccessat(dir, ".", W_OK, 0) < 0;
-}
-
-static int examine(const Search *search, Candidate *candidate) {
-    AUTO_FREE char *parent = path_parent(candidate->path);
-    const char *name = path_name(candidate->path);
-    struct statx status;
-    FileId found;
-
-    AUTO_CLOSE int dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    int r = dir < 0 ? negative_errno() : file_id_at(dir, "", &found);
-    /* Another directory has that path now, or had it only in the payload's mount namespace. */
-    if (r == 0 && !file_id_equal(found, candidate->directory))
-        return 0;
-    if (r == 0)
-        r = walk_stat(dir, name, &status);
-    if (r == 0 && !is_out_of_reach(dir, &status)) {
-        candidate->origin = records_find(search->records, found, name, incarnation_of(&status));
-        candidate->mode = status.stx_mode;
-        candidate->bytes = (int64_t)status.stx_size;
-    }
-    return r == -ENOENT || r == -ENOTDIR || r == -ELOOP ? 0 : r;
-}
-
-/* Keeps those that are there, or may be. */
-static void examine_all(Search *search) {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < search->count; i++) {
-        Candidate *candidate = &search->items[i];
-        candidate->failure = examine(search, candidate);
-        if (candidate->origin || candidate->failure < 0)
-            search->items[kept++] = *candidate;
-        else
-            free(candidate->path);
-    }
-    search->count = kept;
-    if (kept > 1)
-        qsort(search->items, kept, sizeof *search->items, compare_paths);
-
-    for (size_t i = kept; i-- > 0;) {
-        size_t end = i + 1;
-        while (end < kept && path_beneath(search->items[end].path, search->items[i].path))
-            end = search->items[end].end;
-        search->items[i].end = end;
-    }
-}
-
-/* The next one after it, passing over all that is beneath a quiet one. */
-static size_t next_open(const Search *search, size_t index) {
-    return search->items[index].is_quiet ? search->items[index].end : index + 1;
-}
-
-static bool is_in_cache(const char *path) {
-    for (size_t i = 0; i < COUNT_OF(cache_names); i++) {
-        size_t length = strlen(cache_names[i]);
-        for (const char *at = path; (at = strstr(at, cache_names[i])); at += length)
-            if (at[-1] == '/' && (at[length] == '/' || at[length] == '\0'))
-                return true;
+/* Whether `test` holds for the path, or for a way to it through a link. */
+static bool holds_by_any_way(const Search *search, const char *path,
+                             bool (*test)(const OutsideRules *rules, const char *path)) {
+    if (test(search->rules, path))
+        return true;
+    for (size_t i = 0; i < search->links.count; i++) {
+        AUTO_FREE char *way = link_respell(&search->links.items[i], path);
+        if (way && test(search->rules, way))
+            return true;
     }
     return false;
 }
 
-static void hush_allowed(Search *search) {
-    const OutsideRules *rules = search->rules;
-
+static void excuse_allowed(Search *search, const InheritedFiles *inherited) {
     for (size_t i = 0; i < search->count; i = next_open(search, i)) {
-        Candidate *candidate = &search->items[i];
-        candidate->is_quiet = landmarks_cover(rules->landmarks, rules->patterns, candidate->path) ||
-                              (!rules->options->no_presets && is_in_cache(candidate->path));
+        Difference *item = &search->items[i];
+        bool is_change = item->change != PATH_NEW && item->change != PATH_IN_DOUBT;
+        item->is_excused = (is_change && is_never_a_change(inherited, item)) ||
+                           holds_by_any_way(search, item->path, is_covered);
     }
 }
 
-static int hush_ignored(Search *search, Error *error) {
+static bool is_for_git(const Search *search, const Difference *item) {
     const char *checkout = search->rules->landmarks->repository;
-    Strings questions = {0};
-    StringSet ignored = {0};
+    const char *relative = checkout ? path_beneath(item->path, checkout) : NULL;
 
-    for (size_t i = 0; checkout && i < search->count; i = next_open(search, i)) {
-        const Candidate *candidate = &search->items[i];
-        const char *relative = path_beneath(candidate->path, checkout);
-        if (relative && *relative && !candidate->is_quiet)
-            strings_add(&questions, candidate->path);
+    if (search->rules->options->no_presets && item->change == PATH_NEW)
+        return false;
+    return !item->is_excused && relative && *relative && strlen(item->path) < PATH_MAX &&
+           !is_in_git_directory(item->path + strlen(checkout) - 1);
+}
+
+/* The questions about what is beneath the item follow its own, up to `end`. Git's ignore rules do
+ * not apply to a file that it tracks, and so not to a directory that held one. Nor may a new
+ * repository ignore itself. */
+static bool is_excused_by_git(const Difference *item, const GitQuestion *question,
+                              const GitQuestion *end) {
+    if (question->is_tracked)
+        return !question->differs;
+    if (!question->is_ignored || string_equal(path_name(item->path), ".git"))
+        return false;
+    for (question++; question < end && path_beneath(question->path, item->path); question++)
+        if (question->is_tracked)
+            return false;
+    return true;
+}
+
+/* Afterwards, a rewritten path is either excused or modified. */
+static int excuse_by_git(Search *search, Error *error) {
+    const OutsideRules *rules = search->rules;
+    const Checkout checkout = {rules->landmarks, rules->account, search->records->started,
+                               .wants_ignored = !rules->options->no_presets};
+    AUTO_FREE GitQuestion *questions = NULL;
+    size_t count = 0, answered = 0;
+
+    /* Git refuses to hear of a path beneath what is now a link. */
+    for (size_t i = 0; i < search->count;) {
+        const Difference *item = &search->items[i];
+        if (is_for_git(search, item)) {
+            questions = array_grow(questions, count, sizeof *questions);
+            questions[count++] =
+                (GitQuestion){item->path, S_ISDIR(item->type),
+                              .existed = item->change != PATH_NEW && item->change != PATH_IN_DOUBT};
+        }
+        i = S_ISLNK(item->type) ? item->end : next_open(search, i);
     }
-    if (questions.count == 0)
-        return 0;
-    int r = git_find_ignored(checkout, &questions, search->rules->account, &ignored, error);
-    for (size_t i = 0; i < search->count; i++)
-        search->items[i].is_quiet |= string_set_has(&ignored, search->items[i].path);
-    strings_free(&questions);
-    string_set_free(&ignored);
+    int r = count > 0 ? checkout_ask(&checkout, questions, count, error) : 0;
+
+    for (size_t i = 0; i < search->count; i++) {
+        Difference *item = &search->items[i];
+        const GitQuestion *question = answered < count && questions[answered].path == item->path
+                                          ? &questions[answered++]
+                                          : NULL;
+        if (question)
+            item->is_excused = is_excused_by_git(item, question, questions + count);
+        if (item->change == PATH_REWRITTEN) {
+            item->is_excused |= !question || !question->differs;
+            item->change = PATH_MODIFIED;
+        }
+    }
     return r;
 }
 
-static bool leads_to_allowed(const OutsideRules *rules, const Candidate *candidate) {
-    AUTO_FREE char *spelling = landmarks_shorten(rules->landmarks, candidate->path);
-    return S_ISDIR(candidate->mode) &&
-           (patterns_lead_through(rules->patterns, candidate->path) == LEADS_BY_NAME ||
-            patterns_lead_through(rules->patterns, spelling) == LEADS_BY_NAME);
+static bool stands_for_contents(const Difference *item) {
+    return item->change == PATH_NEW || item->change == PATH_DELETED;
 }
 
 /* Such as a new ~/.config, made only for a cache that is allowed. */
-static void hush_mere_containers(Search *search) {
+static void excuse_mere_containers(Search *search) {
     for (size_t i = search->count; i-- > 0;) {
-        Candidate *candidate = &search->items[i];
-        size_t inner = i + 1;
-        while (inner < candidate->end && search->items[inner].is_quiet)
-            inner = search->items[inner].end;
-        if (!candidate->is_quiet && inner == candidate->end)
-            candidate->is_quiet = inner > i + 1 || leads_to_allowed(search->rules, candidate);
-    }
-}
-
-static void list(const Search *search, const Candidate *candidate, Collector *collector) {
-    AUTO_FREE char *name = landmarks_shorten(search->rules->landmarks, candidate->path);
-    Origin origin;
-
-    call_origin_describe(candidate->origin, &origin);
-    collector_add(collector, &(Leak){name, candidate->path, .origin = &origin,
-                                     .file = {file_type_name(candidate->mode),
-                                              {.known = true, .bytes = candidate->bytes}}});
-}
-
-int outside_find(const Records *records, const OutsideRules *rules, Collector *collector,
-                 Error *error) {
-    Search search = {records, rules};
-
-    list_own(&search);
-    records_visit(records, gather, &search);
-    examine_all(&search);
-    hush_allowed(&search);
-    int r = rules->options->no_presets ? 0 : hush_ignored(&search, error);
-    hush_mere_containers(&search);
-
-    for (size_t i = 0; i < search.count; i = search.items[i].end) {
-        const Candidate *candidate = &search.items[i];
-        if (candidate->is_quiet)
+        Difference *item = &search->items[i];
+        if (item->is_excused || !S_ISDIR(item->type) || !stands_for_contents(item))
             continue;
-        if (candidate->origin)
-            list(&search, candidate, collector);
-        else if (r == 0)
-            r = FAIL(error, candidate->failure,
-                     "cannot tell whether %s is left: %m; check that directory", candidate->path);
+        size_t inner = i + 1;
+        while (inner < item->end && search->items[inner].is_excused)
+            inner = search->items[inner].end;
+        if (inner == item->end)
+            item->is_excused =
+                inner > i + 1 || holds_by_any_way(search, item->path, leads_to_allowed);
     }
+}
 
-    for (size_t i = 0; i < search.count; i++)
-        free(search.items[i].path);
-    free(search.items);
-    strings_free(&search.own);
+static int explain_doubt(const Search *search, const Difference *item, Error *error) {
+    AUTO_FREE char *name = landmarks_shorten(search->rules->landmarks, item->path);
+    bool is_long = item->failure == -ENAMETOOLONG;
+
+    return FAIL(error, item->failure,
+                "cannot tell what the suite did in %.400s%s: %m; %s, or --allow it", name,
+                strlen(name) > 400 ? "..." : "",
+                is_long ? "have the suite keep to shorter paths" : "make that directory readable");
+}
+
+static const CallOrigin *culprit_of(const Search *search, const Difference *item) {
+    if (item->change != PATH_NEW || !S_ISDIR(item->type))
+        return item->origin;
+    return culprit_of_directory(search->records, AT_FDCWD, item->path, item->origin);
+}
+
+/* Moves the leaks to the front of the list, and frees the rest. Returns the first doubt, unless
+ * `result` is a failure already. */
+static int keep_leaks(Search *search, int result, Error *error) {
+    size_t kept = 0, covered_until = 0;
+
+    for (size_t i = 0; i < search->count; i++) {
+        Difference item = search->items[i];
+        bool counts = i >= covered_until && !item.is_excused;
+        if (i >= covered_until && (item.is_excused || stands_for_contents(&item)))
+            covered_until = item.end;
+        if (counts && item.change == PATH_IN_DOUBT && result == 0)
+            result = explain_doubt(search, &item, error);
+        if (counts && item.change != PATH_IN_DOUBT) {
+            item.origin = culprit_of(search, &item);
+            item.end = (uint32_t)kept + 1;
+            search->items[kept++] = item;
+        } else {
+            free(item.path);
+        }
+    }
+    search->count = kept;
+    return result;
+}
+
+int outside_find(const Records *records, const InheritedFiles *inherited, const OutsideRules *rules,
+                 Differences *leaks, Error *error) {
+    Strings own = list_own(rules);
+
+    *leaks = differences_find(records, &own);
+    strings_free(&own);
+    if (leaks->count == 0)
+        return 0;
+
+    Search search = {records, rules,
+                     links_find(rules->patterns->patterns, rules->landmarks, records->started),
+                     leaks->items, leaks->count};
+    excuse_allowed(&search, inherited);
+    int r = excuse_by_git(&search, error);
+    excuse_mere_containers(&search);
+    r = keep_leaks(&search, r, error);
+    leaks->count = search.count;
+    links_free(&search.links);
     return r;
 }

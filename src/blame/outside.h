@@ -1,13 +1,11 @@
-/* The paths that a run created outside its own places, and that still exist. They are only ever
- * looked at, in nsrun's own view of the file system. */
+/* What a run has left or changed outside its own places, and nothing excuses. Those paths are only
+ * ever looked at. */
 #pragma once
 
 #include "ns/account.h"
-#include "src/leaks/collector.h"
+#include "src/blame/differences.h"
 #include "src/leaks/landmarks.h"
 #include "src/options/options.h"
-
-struct Records;
 
 typedef struct {
     const Options *options;
@@ -17,7 +15,14 @@ typedef struct {
     const char *root, *cgroup; /* the run's own, which are about to be removed; or "" */
 } OutsideRules;
 
-/* Adds them in the order of their paths. After a failure, it has still added all that it could
- * tell. */
-int outside_find(const struct Records *records, const OutsideRules *rules, Collector *collector,
-                 Error *error);
+/* The files that nsrun was given open, as by `nsrun COMMAND >log`. */
+typedef struct {
+    FileId *items;
+    size_t count;
+} InheritedFiles;
+
+/* Gives only paths that are new, modified or deleted, in the order of their paths. A new or deleted
+ * directory stands for all that is or was in it. After a failure, `leaks` still has all that could
+ * be told. This may block, and may run git. */
+int outside_find(const struct Records *records, const InheritedFiles *inherited,
+                 const OutsideRules *rules, Differences *leaks, Error *error);

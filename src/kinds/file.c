@@ -5,7 +5,6 @@
 
 #include "base/escape.h"
 #include "base/quantity.h"
-#include "base/walk.h"
 #include "src/kinds/kind.h"
 #include "src/kinds/show.h"
 #include "src/leaks/scan.h"
@@ -17,11 +16,7 @@ static LeakContext context_of(const LeakSources *sources) {
 }
 
 static bool find_origin(const void *blame, int directory, const char *name, Origin *origin) {
-    struct statx status;
-    FileId parent;
-
-    return file_id_at(directory, "", &parent) == 0 && walk_stat(directory, name, &status) == 0 &&
-           blame_find_origin(blame, parent, name, status.stx_ino, origin);
+    return blame_find_origin(blame, directory, name, origin);
 }
 
 static void collect(const LeakSources *sources, Collector *collector) {

@@ -15,6 +15,7 @@ typedef enum {
     KIND_FILE,    /* left in the scratch or in a private area */
     KIND_PROCESS, /* left running */
     KIND_OUTSIDE, /* left anywhere else */
+    KIND_CHANGED, /* there before the run, and modified or deleted */
     KIND_DENIED,  /* a write that --confine denied */
     KIND_COUNT
 } KindId;
@@ -63,6 +64,7 @@ typedef struct {
     const char *fix;        /* what the suite should do with one: "remove"; NULL if nothing */
     const char *allow_key;  /* the setting that allows one: "allow"; NULL if none does */
     GateId gate;
+    bool existed_before; /* its paths were there before the run, which did not create them */
 
     /* How it is found. A kind that needs --blame is collected in an errand, so it may block and may
      * run programs. Its set is partial whenever --blame is incomplete. */

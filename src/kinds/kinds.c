@@ -1,12 +1,10 @@
 #include "src/kinds/kind.h"
 
-extern const LeakKind kind_file, kind_process, kind_outside, kind_denied;
+extern const LeakKind kind_file, kind_process, kind_outside, kind_changed, kind_denied;
 
 const LeakKind *const leak_kinds[KIND_COUNT] = {
-    [KIND_FILE] = &kind_file,
-    [KIND_PROCESS] = &kind_process,
-    [KIND_OUTSIDE] = &kind_outside,
-    [KIND_DENIED] = &kind_denied,
+    [KIND_FILE] = &kind_file,       [KIND_PROCESS] = &kind_process, [KIND_OUTSIDE] = &kind_outside,
+    [KIND_CHANGED] = &kind_changed, [KIND_DENIED] = &kind_denied,
 };
 
 const char *const gate_id_names[GATE_COUNT] = {

@@ -1,4 +1,5 @@
 sources += files(
+  'changed.c',
   'collect.c',
   'denied.c',
   'file.c',

@@ -1,22 +1,41 @@
 /* Paths that the run created outside its own places, and that still exist. --blame finds them, and
  * nsrun only ever looks at them. A leak's name starts with ~/ or ./ where that is shorter than its
  * path, so that a pattern for it holds on another machine. */
+#include "src/kinds/outside.h"
+
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "src/kinds/kind.h"
 #include "src/kinds/show.h"
 
-static void collect(const LeakSources *sources, Collector *collector) {
+void outside_collect(const LeakSources *sources, bool wants_new, Collector *collector) {
     const Plan *plan = sources->plan;
     const OutsideRules rules = {
         plan->options,     plan->account, sources->landmarks,
         sources->patterns, plan->root,    sources->cgroup,
     };
-    Error why;
+    const Differences *found = blame_find_outside(sources->blame, &rules, sources->blame_status);
+    Origin origin;
 
-    if (blame_find_outside(sources->blame, &rules, collector, &why) < 0)
-        blame_fall_short(sources->blame_status, &why);
+    for (size_t i = 0; i < found->count; i++) {
+        const Difference *item = &found->items[i];
+        if ((item->change == PATH_NEW) != wants_new)
+            continue;
+        AUTO_FREE char *name = landmarks_shorten(sources->landmarks, item->path);
+        const ChangeFacts facts = {.is_deleted = item->change == PATH_DELETED};
+        Leak leak = {name, item->path, .origin = &origin, .facts = &facts,
+                     .facts_size = sizeof facts};
+
+        leak.file.type = item->is_queue ? "message-queue" : file_type_name(item->type);
+        leak.file.size =
+            (Size){.known = wants_new && !item->is_queue, .bytes = (int64_t)item->size};
+        call_origin_describe(item->origin, &origin);
+        collector_add(collector, &leak);
+    }
+}
+
+static void collect(const LeakSources *sources, Collector *collector) {
+    outside_collect(sources, true, collector);
 }
 
 static void examine(Leak *leak, Effort *effort, const void *sources) {
@@ -25,7 +44,7 @@ static void examine(Leak *leak, Effort *effort, const void *sources) {
         describe_foreign_directory(leak->path, &leak->file, effort);
 }
 
-static bool covers(const LeakSources *sources, const char *pattern, const Leak *leak) {
+bool outside_covers(const LeakSources *sources, const char *pattern, const Leak *leak) {
     return landmarks_pattern_covers(sources->landmarks, pattern, leak->path);
 }
 
@@ -62,7 +81,7 @@ const LeakKind kind_outside = {
     .needs_blame = true,
     .collect = collect,
     .examine = examine,
-    .covers = covers,
+    .covers = outside_covers,
     .headline = headline,
     .describe = describe,
     .to_json = to_json,

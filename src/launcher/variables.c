@@ -96,6 +96,13 @@ static void set_tmpdir(Map *changes, const Plan *plan) {
     set(changes, "TEMP", path);
 }
 
+/* libuv 1.45 to 1.48, and so Node 20.3 to 20.11, would do its file operations through an io_uring,
+ * where --blame cannot see them. */
+static void set_for_blame(Map *changes, const Options *options) {
+    if (!environment_get(options, "UV_USE_IO_URING"))
+        set(changes, "UV_USE_IO_URING", "0");
+}
+
 static void set_entries(Map *changes, const Strings *entries) {
     for (size_t i = 0; i < entries->count; i++) {
         AUTO_FREE char *name = name_in(entries->items[i]);
@@ -159,6 +166,8 @@ void variables_apply(const LaunchSpec *spec) {
         set_account(&changes, plan);
     if (plan->home)
         set_private_home(&changes, plan);
+    if (plan->options->blame)
+        set_for_blame(&changes, plan->options);
     set_tmpdir(&changes, plan);
     set_entries(&changes, &plan->needs.entries);
     set_entries(&changes, &plan->options->env);

@@ -90,6 +90,11 @@ def test_the_report_of_a_leaky_run(matrix):
             "outside_groups": None,
             "outside_ungrouped_count": None,
             "outside_tests": None,
+            "changed_count": None,
+            "changed": None,
+            "changed_groups": None,
+            "changed_ungrouped_count": None,
+            "changed_tests": None,
         },
         "allowed": [{"pattern": "pytest-of-*", "count": 1}],
     }

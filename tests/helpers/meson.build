@@ -3,6 +3,7 @@ executable('restrict', 'restrict.c')
 executable('linger', 'linger.c', dependencies: dependency('threads'))
 executable('litter', 'litter.c')
 executable('mmaplock', 'mmaplock.c', dependencies: dependency('threads'))
+executable('ring', 'ring.c')
 executable('tally', 'tally.c')
 executable('failcall', 'failcall.c')
 # It is also loaded into programs that have no sanitizer runtime.

@@ -16,6 +16,7 @@ foreach name : [
   'process',
   'property',
   'quantity',
+  'records',
   'teardown',
   'verdict',
 ]
