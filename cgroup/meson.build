@@ -1,4 +1,5 @@
 sources += files(
+  'caller_limits.c',
   'cgroup.c',
   'hierarchy.c',
   'login.c',

@@ -23,9 +23,9 @@ for_all+=(chromium chromium-driver firefox-esr python3-selenium python3-pytest-c
   ruby-minitest ruby-bundler rake ccache tmux)
 for_all_from_npm+=(jasmine@5 ava@6 c8@10 nyc@17 yarn@1 pnpm@9 bun@1 deno@2 typescript@5 tsx@4
   ts-node@10 jiti@2 @babel/core@7 @babel/register@7 webpack@5 webpack-cli@6 eslint@9
-  @swc/cli@0 @swc/core@1 nx@21 turbo@2 @playwright/test@1 puppeteer-core@24 karma@6
+  @swc/cli@0 @swc/core@1 nx@24 turbo@2 @playwright/test@1 puppeteer-core@24 karma@6
   karma-jasmine@5 karma-chrome-launcher@3)
-for_all_from_conda+=(uv)
+for_all_from_conda+=(uv gradle dotnet-sdk)
 
 for_testing_a_release=(bubblewrap busybox-static python3-venv python3-yaml qemu-system-arm cpio curl)
 for_testing_a_release_from_conda=(actionlint)
@@ -84,12 +84,12 @@ need_from_npm() {
   fi
 }
 
-# Each package must have a program by its name. Without that, the tests that need it say so.
+# Without an installer, the tests that need a package say so.
 need_from_conda() {
   local program installer
   installer=$(command -v micromamba mamba conda | head -n 1) || true
   for program in "$@"; do
-    if [ -x "$test_tools/conda/bin/$program" ]; then
+    if compgen -G "$test_tools/conda/conda-meta/$program-[0-9]*.json" >/dev/null; then
       continue
     elif [ -z "$installer" ]; then
       echo "dev: $program comes from conda-forge; install micromamba to get it" >&2

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "cgroup/cgroup.h"
@@ -66,6 +68,23 @@ int containment_is_delegated(ContainmentSearch *search, const char *own, Error *
     return r == DELEGATION_YES;
 }
 
+char *containment_slice(const Options *options) {
+    const char *slice = options->slice;
+    if (!slice)
+        return NULL;
+    return string_format("%s%s", slice, string_ends_with(slice, ".slice") ? "" : ".slice");
+}
+
+int containment_read_caller_limits(ContainmentSearch *search, const char *own, Error *error) {
+    AUTO_FREE char *slice = containment_slice(search->plan->options);
+
+    if (search->knows_caller_limits)
+        return 0;
+    int r = caller_limits_read(own, geteuid(), slice, &search->caller_limits, error);
+    search->knows_caller_limits = r == 0;
+    return r;
+}
+
 int containment_refuse_scope_settings(const Options *options, Error *error) {
     if (!options->slice && options->properties.count == 0)
         return 0;
@@ -78,34 +97,51 @@ static bool outer_run_has_no_cgroup(void) {
     return used && string_equal(used, containment_names[CONTAINMENT_SUBREAPER]);
 }
 
-/* A scope is a sibling of the caller's unit, and would leave its limits. In doubt the run stays. */
-static bool should_stay_in_unit(ContainmentSearch *search) {
+/* A scope is a sibling of the caller's unit, so some runs are better off without one. */
+typedef enum {
+    SCOPE_FIRST,
+    SCOPE_AFTER_CGROUP, /* the caller's unit has handed its cgroup over, or that is in doubt */
+    /* The caller is under a limit. A scope would get a copy of it, but each run a whole one, while
+     * those that stay share the caller's. */
+    SCOPE_LAST,
+} ScopeRank;
+
+static ScopeRank rank_scope(ContainmentSearch *search) {
     AUTO_FREE char *own = NULL;
     Error unused;
 
     if (search->plan->options->nested)
-        return true;
+        return SCOPE_AFTER_CGROUP;
     if (search->manager.addresses.count == 0)
-        return false;
-    return cgroup_find_own(&own, &unused) < 0 ||
-           containment_is_delegated(search, own, &unused) != 0;
+        return SCOPE_FIRST;
+    if (cgroup_find_own(&own, &unused) < 0)
+        return SCOPE_AFTER_CGROUP;
+    if (containment_read_caller_limits(search, own, &unused) < 0 ||
+        caller_limits_are_deliberate(&search->caller_limits))
+        return SCOPE_LAST;
+    return containment_is_delegated(search, own, &unused) == 0 ? SCOPE_FIRST : SCOPE_AFTER_CGROUP;
 }
 
 static void order_candidates(ContainmentSearch *search) {
+    static const Containment orders[][COUNT_OF(search->candidates)] = {
+        [SCOPE_FIRST] = {CONTAINMENT_SCOPE, CONTAINMENT_CGROUP, CONTAINMENT_SUBREAPER},
+        [SCOPE_AFTER_CGROUP] = {CONTAINMENT_CGROUP, CONTAINMENT_SCOPE, CONTAINMENT_SUBREAPER},
+        [SCOPE_LAST] = {CONTAINMENT_CGROUP, CONTAINMENT_SUBREAPER, CONTAINMENT_SCOPE},
+    };
+    /* If the outer run killed this one, nobody would remove a cgroup. */
+    static const Containment without_cgroup[] = {CONTAINMENT_SUBREAPER, CONTAINMENT_CGROUP,
+                                                 CONTAINMENT_SCOPE};
     const Options *options = search->plan->options;
-    Containment *candidates = search->candidates;
 
     if (options->containment != CONTAINMENT_AUTO) {
-        candidates[0] = options->containment;
+        search->candidates[0] = options->containment;
         search->candidate_count = 1;
-    } else if (options->nested && outer_run_has_no_cgroup()) {
-        /* If the outer run killed this one, nobody would remove a cgroup. */
-        candidates[0] = CONTAINMENT_SUBREAPER;
-        candidates[2] = CONTAINMENT_SCOPE;
-    } else if (should_stay_in_unit(search)) {
-        candidates[0] = CONTAINMENT_CGROUP;
-        candidates[1] = CONTAINMENT_SCOPE;
+        return;
     }
+    const Containment *order =
+        options->nested && outer_run_has_no_cgroup() ? without_cgroup : orders[rank_scope(search)];
+    memcpy(search->candidates, order, sizeof search->candidates);
+    search->candidate_count = COUNT_OF(search->candidates);
 }
 
 static bool own_cgroup_enables(unsigned controllers) {
@@ -140,8 +176,6 @@ ContainmentSearch containment_search_begin(const Plan *plan, Resources *resource
         .ledger = ledger,
         .manager = manager_new(plan_arm_deadline(plan)),
         .needs_manager = needs_manager(plan),
-        .candidates = {CONTAINMENT_SCOPE, CONTAINMENT_CGROUP, CONTAINMENT_SUBREAPER},
-        .candidate_count = 3,
     };
     Manager *manager = &search.manager;
 

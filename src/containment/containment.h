@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/loop.h"
+#include "cgroup/caller_limits.h"
 #include "cgroup/manager.h"
 #include "src/run/ledger.h"
 #include "src/run/plan.h"
@@ -20,6 +21,8 @@ typedef struct {
     bool needs_manager;        /* so it is waited for until the arm timeout */
     Containment candidates[3]; /* in the order in which to try them */
     size_t candidate_count;
+    bool knows_caller_limits;
+    CallerLimits caller_limits;
 } ContainmentSearch;
 
 /* `loop` is served during each wait for a manager, which ends once the run is cut short. */

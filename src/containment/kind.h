@@ -27,5 +27,11 @@ int containment_create_cgroup(ContainmentSearch *search, const char *parent, con
  * -errno. */
 int containment_is_delegated(ContainmentSearch *search, const char *own, Error *error);
 
+/* The unit of --slice, allocated; NULL without that option. */
+char *containment_slice(const Options *options);
+
+/* Fills in `caller_limits`, unless that was done before. */
+int containment_read_caller_limits(ContainmentSearch *search, const char *own, Error *error);
+
 /* Fails if an option was given that only a scope can honour. */
 int containment_refuse_scope_settings(const Options *options, Error *error);

@@ -38,12 +38,34 @@ char *containment_unit_name(const char *suite, const char *id) {
     return scope_name(suite, id);
 }
 
-static int request_scope(ContainmentSearch *search, ScopeRecord *scope, Error *error) {
+/* The caller's limits come first, so that a --property of the same name replaces one. */
+static Strings list_properties(const ContainmentSearch *search) {
+    const Strings *named = &search->plan->options->properties;
+    Strings properties = {0};
+
+    caller_limits_list_properties(&search->caller_limits, &properties);
+    for (size_t i = 0; i < named->count; i++)
+        strings_add(&properties, named->items[i]);
+    return properties;
+}
+
+static int check_properties(const ContainmentSearch *search, int scope, const Strings *properties,
+                            Error *error) {
+    const Strings *named = &search->plan->options->properties;
+
+    int r = cgroup_check_properties(scope, named, error);
+    if (r < 0 || properties->count == named->count || search->caller_limits.is_hybrid)
+        return r;
+    r = cgroup_check_properties(scope, properties, error);
+    if (r < 0)
+        error_prefix(error, "a scope would escape the caller's limits");
+    return r;
+}
+
+static int request_scope(ContainmentSearch *search, ScopeRecord *scope, const Strings *properties,
+                         Error *error) {
     const Options *options = search->plan->options;
-    const char *slice = options->slice;
-    AUTO_FREE char *slice_unit =
-        slice ? string_format("%s%s", slice, string_ends_with(slice, ".slice") ? "" : ".slice")
-              : NULL;
+    AUTO_FREE char *slice = containment_slice(options);
     AUTO_TEXT Text description = {0};
 
     /* Arguments may be secrets, and every user can read this. */
@@ -54,11 +76,11 @@ static int request_scope(ContainmentSearch *search, ScopeRecord *scope, Error *e
     ScopeRequest request = {
         .unit = scope->unit,
         .description = description.data,
-        .slice = slice_unit,
+        .slice = slice,
         .stop_timeout = options->drain + BACKSTOP_MARGIN,
         .runtime_max = longest_run(search->plan),
         .controllers = controllers_to_delegate(options),
-        .properties = &options->properties,
+        .properties = properties,
     };
     scope->exists = scope->requested = true;
     int r = scope_request(&search->manager, &request, error);
@@ -90,7 +112,7 @@ static int move_aside(int scope, int leaf, unsigned controllers) {
 }
 
 /* With the authority in a leaf of its own, the scope outlives cgroup.kill and an OOM kill. */
-static int divide_scope(ContainmentSearch *search, Error *error) {
+static int divide_scope(ContainmentSearch *search, const Strings *properties, Error *error) {
     const Options *options = search->plan->options;
     const char *path = search->resources->record->scope.cgroup;
     AUTO_FREE char *leaf_path = path_join(path, "keeper");
@@ -98,7 +120,7 @@ static int divide_scope(ContainmentSearch *search, Error *error) {
 
     if (scope < 0)
         return FAIL(error, scope, "cannot open %s: %m; use another --containment", path);
-    int r = cgroup_check_properties(scope, &options->properties, error);
+    int r = check_properties(search, scope, properties, error);
     if (r < 0)
         return r;
     AUTO_CLOSE int leaf = cgroup_create(leaf_path, error);
@@ -128,10 +150,18 @@ static int create(ContainmentSearch *search, Error *error) {
     if (r == 0)
         r = login_check_manager_lasts(own, error);
     if (r == 0)
-        r = request_scope(search, scope, error);
+        r = containment_read_caller_limits(search, own, error);
+    if (r < 0)
+        return r;
+
+    Strings properties = list_properties(search);
+    r = request_scope(search, scope, &properties, error);
     if (r == 0)
         r = note_scope_cgroup(scope, error);
-    return r < 0 ? r : divide_scope(search, error);
+    if (r == 0)
+        r = divide_scope(search, &properties, error);
+    strings_free(&properties);
+    return r;
 }
 
 static int confirm(ContainmentSearch *search, Error *error) {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import Mode
-from toolchains import SUITES, TOOLS
+from toolchains import SUITES, TOOLS, search_path
 
 # Where the leaks are looked for. Both ways see the scratch, HOME and /tmp.
 WAYS = {
@@ -24,7 +24,7 @@ def test_a_clean_suite_passes(boxes, tool, way):
             box.mkdir(parent)
         box.write(name, content)
     env = {
-        "PATH": f"{TOOLS}/node_modules/.bin:{box.env['PATH']}:{TOOLS}/conda/bin",
+        "PATH": search_path(box),
         "NODE_PATH": TOOLS / "node_modules",
         "HOME": box.mkdir(box.dir / "home"),
     }
@@ -38,7 +38,7 @@ SIMILAR = """
     pytest-output pytest-of uv-cache.lock uv-0123.lock node-compile-cache.bak jiti-fixture
     yarn--fixture yarn-1 tsx-fixture tsx-1x tsx-cache-old v8-compile-cache-test jest_fixture jest_
     playwright-transform-cache-x tmux-test hsperfdata gradle-worker-classpath.txt .X11-unix.old
-    org.chromium.Chromium.profile
+    org.chromium.Chromium.profile NuGet clr-debug-pipe dotnet-diagnostic.log nx-native .sbtopts
 """.split()
 
 

@@ -4,7 +4,12 @@ import os
 from pathlib import Path
 
 TOOLS = Path(os.environ.get("NSRUN_TEST_TOOLS", "/opt/nsrun-test-tools"))
-PATH = f"{TOOLS}/node_modules/.bin:{TOOLS}/conda/bin"
+
+
+def search_path(box):
+    """The system's programs come before conda's, which include a JDK of their own."""
+    return f"{TOOLS}/node_modules/.bin:{box.env['PATH']}:{TOOLS}/conda/bin:{TOOLS}/conda/lib/dotnet"
+
 
 CHROMIUM_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -26,6 +31,11 @@ GO = {
 }
 MINITEST = {
     "test_a.rb": "require 'minitest/autorun'\nclass A < Minitest::Test\n def test_a; end\nend\n"
+}
+WORKSPACE = {
+    "package-lock.json": '{"lockfileVersion": 3, "packages": {}}',
+    ".gitignore": "node_modules\n.nx\n.turbo\n",
+    "check": "",
 }
 
 SUITES = {
@@ -53,6 +63,23 @@ SUITES = {
     "eslint": ("eslint one.test.js", {**GLOBAL_TEST, "eslint.config.js": "module.exports = [{}]"}),
     "bun": ("bun test", {"a.test.ts": "import { test } from 'bun:test'; test('a', () => {});"}),
     "deno": ("deno test --no-check", {"a.test.ts": "Deno.test('a', () => {});"}),
+    "nx": (
+        "nx test",
+        {
+            **WORKSPACE,
+            "nx.json": '{"targetDefaults": {"test": {"cache": true}}}',
+            "package.json": '{"name": "a", "nx": {}, "scripts": {"test": "sh check"}}',
+        },
+    ),
+    "turbo": (
+        "turbo run test",
+        {
+            **WORKSPACE,
+            "turbo.json": '{"tasks": {"test": {}}}',
+            "package.json": '{"name": "a", "packageManager": "npm@10.0.0",'
+            ' "scripts": {"test": "sh check"}}',
+        },
+    ),
     "playwright": (
         "playwright test",
         {
@@ -146,6 +173,16 @@ SUITES = {
             "src/test/java/OneTest.java": JUNIT4_TEST,
             "build.gradle": "apply plugin: 'java'\n"
             f"dependencies {{ testImplementation files('{JUNIT4}'.split(':')) }}\n",
+        },
+    ),
+    "dotnet": (
+        "dotnet run",
+        {
+            "a.cs": "System.Console.WriteLine();",
+            "a.csproj": '<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>'
+            "<OutputType>Exe</OutputType>"
+            "<TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>"
+            "</PropertyGroup></Project>",
         },
     ),
     "go": ("go test ./...", GO),
