@@ -29,5 +29,8 @@ typedef struct {
     ProcessNote *items; /* has room for PROCESSES_NOTED_MAX */
 } ProcessNotes;
 
+/* A pattern sees this much of a command line. A JVM's class path can be very long. */
+#define COMMAND_MATCHED_MAX ((size_t)128 << 10)
+
 /* Lists the arguments of a command line that has a NUL after each. */
 void command_split(const char *command, size_t length, Strings *arguments);

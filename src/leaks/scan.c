@@ -122,6 +122,22 @@ static int find_covered(Scanner *scanner, const Entry *entry) {
     return r == NOT_ENTERED ? 0 : r;
 }
 
+static int find_any(Scanner *scanner, const Entry *entry) {
+    (void)scanner;
+    (void)entry;
+    return FOUND;
+}
+
+/* A pattern that ends with a slash allows a directory, but not what it holds. */
+static bool is_allowed_and_empty(Scanner *scanner, const Entry *entry) {
+    AUTO_FREE char *path = string_format("%s/", entry->path);
+    Entry as_directory = *entry;
+
+    as_directory.path = path;
+    return enter(scanner, entry, find_any) == 0 &&
+           is_covered(scanner, &as_directory, patterns_cover);
+}
+
 static void add_leak(Scanner *scanner, const Entry *entry) {
     const Scan *scan = scanner->scan;
     Leak leak = {entry->path, .area = scanner->place->area, .own_length = entry->own_length};
@@ -142,6 +158,8 @@ static int follow_patterns(Scanner *scanner, const Entry *entry) {
 
     if (lead == LEADS_BY_NAME || r == FOUND)
         return enter(scanner, entry, judge);
+    if (lead == LEADS_BY_WILDCARD && r == 0 && is_allowed_and_empty(scanner, entry))
+        return 0;
     return r < 0 ? r : NOT_ENTERED;
 }
 

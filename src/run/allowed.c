@@ -71,5 +71,6 @@ void allowed_list_processes(const Plan *plan, Strings *patterns) {
 
     for (size_t i = 0; i < named->count; i++)
         strings_add(patterns, named->items[i]);
-    presets_list_daemons(&plan->toolchains, patterns);
+    for (size_t i = 0; i < plan->daemons.count; i++)
+        strings_add(patterns, plan->daemons.items[i]);
 }

@@ -13,6 +13,7 @@
 #include "src/run/allowed.h"
 #include "src/run/environment.h"
 #include "src/run/marker.h"
+#include "src/toolchains/presets.h"
 
 /* A directory that is missing, or is a link into another private area, needs no mount. */
 static void add_area(Plan *plan, Area area) {
@@ -262,6 +263,7 @@ int plan_begin(Plan *plan, const Options *options, Error *error) {
     int r = options->user && plan->by_root ? find_account(plan, error) : 0;
     caller_capture(&plan->caller);
     allowed_list_files(plan, &plan->patterns);
+    presets_list_daemons(&plan->toolchains, &plan->daemons);
     allowed_list_processes(plan, &plan->process_patterns);
     if (random_string(plan->id, sizeof plan->id, ALPHANUMERIC) < 0 ||
         random_string(plan->token, sizeof plan->token, HEX_DIGITS) < 0)

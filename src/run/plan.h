@@ -17,14 +17,15 @@ typedef struct {
     Caller caller;
     char id[RUN_ID_LENGTH + 1];
     char token[TOKEN_LENGTH + 1];
-    Usec began;               /* by the monotonic clock */
-    Usec started;             /* the same moment by the wall clock */
-    char *directory;          /* the working directory, or NULL if it has no name */
-    int directory_failure;    /* the errno, in that case */
-    char *repository;         /* the root of the one around it, or NULL */
-    Toolchains toolchains;    /* none with --no-presets */
-    Strings patterns;         /* of the names that are no leak */
-    Strings process_patterns; /* the same for processes; those of --allow-process come first */
+    Usec began;            /* by the monotonic clock */
+    Usec started;          /* the same moment by the wall clock */
+    char *directory;       /* the working directory, or NULL if it has no name */
+    int directory_failure; /* the errno, in that case */
+    char *repository;      /* the root of the one around it, or NULL */
+    Toolchains toolchains; /* none with --no-presets */
+    Strings patterns;      /* of the names that are no leak */
+    Strings daemons; /* patterns for the processes that the toolchains leave running on purpose */
+    Strings process_patterns; /* those of --allow-process, and then the daemons */
 
     /* From plan_complete. */
     int base;

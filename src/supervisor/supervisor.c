@@ -422,8 +422,12 @@ static int prepare(Supervisor *supervisor, Error *error) {
 }
 
 static void describe_settings(Supervisor *supervisor) {
+    const Strings *needs = &supervisor->plan.needs.explanations;
     AUTO_TEXT Text text = {0};
+
     options_describe(supervisor->plan.options, &text);
+    for (size_t i = 0; i < needs->count; i++)
+        message_add(&text, "%s", needs->items[i]);
     publish_text(&text, &supervisor->patience);
 }
 

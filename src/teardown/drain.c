@@ -373,6 +373,7 @@ static bool end_all(Drain *drain) {
     if (drain->run) {
         filters.streams = drain->run->streams;
         filters.account = drain->run->plan->account;
+        filters.daemons = &drain->run->plan->daemons;
         settle(drain);
     }
     if (is_empty(drain))

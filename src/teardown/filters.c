@@ -1,9 +1,13 @@
 #include "src/teardown/filters.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "base/errand.h"
+#include "base/process_detail.h"
 #include "base/process_io.h"
+#include "src/leaks/match.h"
+#include "src/leaks/process_note.h"
 #include "src/teardown/census.h"
 
 /* One that writes for ever would keep a slow reader busy for ever. So the wait for the reader is
@@ -15,7 +19,7 @@
 
 typedef struct {
     ProcessIo io;
-    bool has_exited;
+    bool has_exited, is_known_daemon;
 } Sight;
 
 typedef struct {
@@ -28,6 +32,21 @@ static bool has_exited(const Process *process) {
     Process now;
     int r = process_read(process->pid, &now);
     return r == 0 ? now.exited || now.dying : r == -ESRCH;
+}
+
+/* Gradle and dotnet start their daemons with a pipe as stdin, so each clean run would wait. */
+static bool is_known_daemon(const Strings *daemons, const Process *process) {
+    Strings arguments = {0};
+    bool is_known = false;
+
+    if (!daemons || daemons->count == 0)
+        return false;
+    AUTO_FREE char *command = must_have(malloc(COMMAND_MATCHED_MAX));
+    command_split(command, process_command(process, command, COMMAND_MATCHED_MAX), &arguments);
+    for (size_t i = 0; i < daemons->count; i++)
+        is_known |= pattern_covers_process(daemons->items[i], &arguments);
+    strings_free(&arguments);
+    return is_known;
 }
 
 static void look_at(size_t index, bool may_block, void *context) {
@@ -44,6 +63,7 @@ static void look_at(size_t index, bool may_block, void *context) {
     if (sight->io.input == INPUT_HIDDEN && look->filters->account &&
         account_borrow(look->filters->account, &own, &unused) == 0)
         sight->io = process_read_io(process);
+    sight->is_known_daemon = is_known_daemon(look->filters->daemons, process);
     sight->has_exited = has_exited(process);
 }
 
@@ -64,6 +84,8 @@ static void look_free(Look *look) {
 static bool may_read_pipe_of_run(const Look *look, const Process *process) {
     const Sight *sight = &look->sights[process - look->processes->items];
 
+    if (sight->is_known_daemon)
+        return false;
     /* A setuid program hides its descriptors, as in `sudo tee`, and gets the benefit of the doubt.
      * So does ssh-agent, but like any daemon it leads a process group of its own. The descriptors
      * of a process whose first thread has exited only look hidden. */

@@ -12,10 +12,11 @@
 #include "ns/account.h"
 #include "src/run/streams.h"
 
-/* Starts with all but the first three fields zero. */
+/* Starts with all but the first four fields zero. */
 typedef struct {
     const Streams *streams;
     const Account *account; /* the payload's user, or NULL */
+    const Strings *daemons; /* patterns for processes that are known to be no filter, or NULL */
     Usec budget;
 
     Usec time_spent, looked_at;

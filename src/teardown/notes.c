@@ -9,8 +9,6 @@
 #include "src/kinds/show.h"
 #include "src/teardown/census.h"
 
-/* --allow-process sees this much of a command line. A JVM's class path can be very long. */
-#define COMMAND_SIZE ((size_t)128 << 10)
 #define HELD_FILES_MAX ((size_t)256 << 10)
 #define TREE_NOTED_MAX 100
 #define NAMES_MAX 3
@@ -31,11 +29,11 @@ static void note_one(size_t index, bool may_block, void *context) {
     ProcessNotes *notes = noting->notes;
     bool has_room = notes->listed < noting->room;
     bool wants_command = has_room || (noting->allowing && noting->allowing->process_patterns);
-    AUTO_FREE char *command = must_have(malloc(COMMAND_SIZE));
+    AUTO_FREE char *command = must_have(malloc(COMMAND_MATCHED_MAX));
     ProcessNote note = {process->pid, process->depth, process->state, noting->ended_by};
 
     size_t length =
-        may_block && wants_command ? process_command(process, command, COMMAND_SIZE) : 0;
+        may_block && wants_command ? process_command(process, command, COMMAND_MATCHED_MAX) : 0;
     if (may_block && has_room && noting->with_wait_channel)
         process_wait_channel(process, note.waits_in, sizeof note.waits_in);
     if (noting->allowing &&

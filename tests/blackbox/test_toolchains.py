@@ -122,6 +122,13 @@ def test_env_beats_it_and_no_presets_drops_it(user):
     assert tool_variables(user, "--no-presets") == set()
 
 
+def test_verbose_shows_what_is_added_and_not_the_callers_part(user):
+    user.write("go.mod", "")
+    result = user.run("--verbose", env={"GOFLAGS": "-ldflags=secret"})
+    assert "nsrun: GOFLAGS += -count=1 (for Go, recognised by go.mod)\n" in result.err
+    assert "secret" not in result.err
+
+
 def test_the_jvm_follows_a_tmpdir_that_was_named(user):
     user.write("pom.xml", "")
     got = variables(user, "--private=tmp", "--env=TMPDIR=/tmp")
@@ -168,6 +175,37 @@ def test_that_file_is_read_with_the_users_rights(host):
     assert variables(host, "--user", NAME)["GOFLAGS"] == "-count=1"
     host.give(settings)
     assert variables(host, "--user", NAME)["GOFLAGS"] == "-count=1 -tags=db"
+
+
+def test_only_dotnets_empty_directories_are_no_leak_and_only_under_dotnet(user):
+    script = "cd $TMPDIR; mkdir aB3xYz full12 seven77; touch full12/data file12"
+
+    def leaks():
+        return {leak["name"] for leak in user.run_reported(sh=script)[1]["leaks"]["files"]}
+
+    assert leaks() == {"aB3xYz", "full12", "seven77", "file12"}
+    user.write("a.csproj", "")
+    assert leaks() == {"full12", "seven77", "file12"}
+
+
+def test_a_toolchains_daemon_is_ended_at_once_and_in_silence(user):
+    """Its stdin is a pipe, so any other would be waited for, in case it is a filter."""
+    daemon = "/sdk/Roslyn/bincore/VBCSCompiler"
+    script = f"""true | bash -c 'exec -a {daemon} sleep 300' &
+        until [ "$(cut -d '' -f1 /proc/$!/cmdline)" = {daemon} ]; do sleep 0.01; done"""
+    options = "--process-gate=enforce", "--settle-ms=0"
+
+    assert user.run(*options, "--drain-ms=0", sh=script).code == 65
+    user.write("a.csproj", "")
+    assert user.run(*options, "--drain-ms=1h", sh=script) == (0, "", "")
+
+
+def test_nx_gets_no_user_namespace_unless_a_tmpfs_is_named(user):
+    script = "echo $NSRUN_SCRATCH_USED"
+    assert user.run(sh=script).out == "tmpfs\n"
+    user.write("nx.json", "")
+    assert user.run(sh=script) == (0, "dir\n", "")
+    assert user.run("--scratch=tmpfs", sh=script).out == "tmpfs\n"
 
 
 def left_outside(box, files, *options, **spawn):

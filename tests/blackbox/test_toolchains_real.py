@@ -84,18 +84,23 @@ def test_maven(project):
     project.assert_leaks(command)
 
 
-@pytest.mark.parametrize("gradle", ["/usr/bin/gradle", TOOLS / "conda/bin/gradle"], ids=["4", "9"])
-def test_gradle_with_a_warm_daemon(project, gradle):
+# Debian's Gradle is too old to be told by a variable that no task is up to date.
+@pytest.mark.parametrize(
+    "gradle, tasks",
+    [("/usr/bin/gradle", "cleanTest test"), (TOOLS / "conda/bin/gradle", "test")],
+    ids=["debian", "conda"],
+)
+def test_gradle_with_a_warm_daemon(project, gradle, tasks):
     """The daemon is reached over the loopback, so all of it happens in one network namespace."""
     project.write({**SUITES["gradle"][1], JAVA_TEST: JAVA_CLEAN, "leaking": JAVA_LEAKING})
     result = project.shell(
         f"""gradle="{gradle} --offline -g $HOME/.gradle"
         step() {{ nsrun "$@" >&2; echo $?; }}
-        $gradle --daemon test >&2 || exit
-        step $gradle test
+        $gradle --daemon {tasks} >&2 || exit
+        step $gradle {tasks}
         cp leaking {JAVA_TEST}
-        step $gradle --daemon test
-        step $gradle test
+        step $gradle --daemon {tasks}
+        step $gradle {tasks}
         $gradle --status | grep -c IDLE
         $gradle --stop >&2; rm -rf "$TMPDIR"/*"""
     )
@@ -103,7 +108,7 @@ def test_gradle_with_a_warm_daemon(project, gradle):
     # The last run is a retry, for which nothing has changed.
     assert result.out.split() == ["0", "65", "65", "1"], result.err
     assert len(re.findall(r"1 unregistered direct child\(ren\): spool", result.err)) == 2
-    assert "process leak" not in result.err
+    assert "process leak" not in result.err and "output may be missing" not in result.err
 
 
 GO = (
