@@ -5,7 +5,7 @@ for_building=(gcc libc6-dev meson ninja-build pkg-config scdoc
   libmount-dev libcap-ng-dev libsystemd-dev libseccomp-dev libjansson-dev libmd-dev)
 for_testing=(check python3-pytest python3-pytest-xdist git make less procps xvfb x11-utils zsh fish
   dbus-daemon strace bindfs fuse3 uidmap fakeroot gdb sudo bats python3-xlib iproute2
-  acl xz-utils)
+  acl xz-utils openssh-client)
 for_roots=(mmdebstrap debian-archive-keyring)
 for_guests=(qemu-system-x86 e2fsprogs "${for_roots[@]}")
 for_packaging=(debhelper dpkg-dev build-essential fakeroot git)
