@@ -125,8 +125,8 @@ in *-ms* is milliseconds, or a _DUR_ with a unit. A _SIZE_ is 512M, 512m, 2GiB o
 	the label. *cgroup* is a child of the caller's own cgroup. *subreaper* needs
 	no cgroup: orphans come to nsrun, which kills until none is left. *auto* takes
 	the first that can give all that was asked for, but tries *cgroup* first when
-	the run is nested or the caller's unit is delegated. One that is named never
-	falls back.
+	the run is nested or the caller's unit is delegated, and tries *scope* last
+	when that unit has limits; see *SYSTEMD*. One that is named never falls back.
 
 *--scratch* auto|tmpfs|dir
 	*tmpfs* needs a mount namespace and, for anyone but root, a user namespace.
@@ -568,7 +568,8 @@ sets these variables:
 
 A tool's cache records a test that leaked as one that passed, and the next run
 would skip it. The settings marked (\*) prevent that. They are left out if no
-gate is enforced and there is no *--history*.
+gate is enforced and there is no *--history*. Gradle before 8.2 has no variable
+for this, so give it the task cleanTest.
 
 Options are added to those that the caller has in the variable, or has stored
 with *go env -w*. A variable that *--env* names is left as it is given.
@@ -646,7 +647,7 @@ the user namespace only if the payload ends as a setuid program that failed in i
 :  Go, Gradle, Nx and Turborepo repeat work that they would have found in a cache.
 :  *--leak-gate report*
 |  containment
-:  The suite is in another cgroup, and in a scope it is outside the caller's limits.
+:  The suite is in another cgroup.
 :  *--containment subreaper*
 | 
 :  Its parent, and that of its orphans, is nsrun. Without a terminal, it has a new process group.
@@ -717,14 +718,18 @@ KILL, which gets 5 s more.
 
 *systemctl* [*--user*] *status 'nsrun-\*'* shows the runs that have a scope, and
 *stop* ends one with its cleanup and reports; systemd sends TERM to all of its
-processes at once. A scope is a sibling of the caller's unit: it is
-not under that unit's limits. In a unit with *Delegate=yes* the run stays in that
-unit, and can set limits if nsrun is alone there.
+processes at once. In a unit with *Delegate=yes* the run stays in that unit, and
+can set limits if nsrun is alone there.
 
-A scope has no *TasksMax* unless *--property* sets one. A manager that does not
-answer is waited for until *--arm-timeout-ms* if the scope was named or a limit
-needs it, and else for under 2 s. A system service uses its user's manager only
-if a logout would not stop that; see *loginctl enable-linger*.
+A scope is a sibling of the caller's unit. So if that unit, or a slice that the
+scope would leave, limits memory, CPU or I/O, the run stays where it is. If an
+option needs a scope all the same, the scope gets a copy of the limits on memory
+and CPU. It always gets the caller's limit on tasks. A *--property* of the same
+name replaces a copied limit.
+
+A manager that does not answer is waited for until *--arm-timeout-ms* if the
+scope was named or a limit needs it, and else for under 2 s. A system service
+uses its user's manager only if a logout would not stop that; see *loginctl enable-linger*.
 
 With *--timeout*, the scope's *RuntimeMaxSec* is a backstop: the timeout, the
 budgets of the *-ms* options and one minute. *--keep* adds an hour, and a
