@@ -29,7 +29,8 @@ typedef struct {
 typedef struct {
     char *path;
     Side before, after;
-    const CallOrigin *mover; /* who has moved either of them; NULL if nobody has */
+    const CallOrigin *replacer; /* who has made the path lead elsewhere; NULL if not the run */
+    const CallOrigin *mover;    /* the same, if that took a rename here or above; else NULL */
 } Pair;
 
 /* A Side, while its entries are read. */
@@ -116,13 +117,22 @@ static const CallOrigin *find_culprit(const Comparison *comparison, const Name *
         culprit = record_culprit(name->new_record, &name->after);
     else if (!name->in_old.type)
         culprit = record_culprit(name->old_record, &name->in_old);
+    /* The old directory's inode, and with it the record, has gone to one that uses the same name.
+     */
+    else if (name->old_record && name->old_record->was_removed)
+        culprit = comparison->pair->replacer;
     if (!culprit)
         return comparison->pair->mover;
     return is_out_of_reach(comparison->after.dir, name) ? comparison->pair->mover : culprit;
 }
 
-static const CallOrigin *mover_by(const Record *record, const FileState *now) {
-    return record && record->was_moved ? record_culprit(record, now) : NULL;
+static const CallOrigin *first_known(const CallOrigin *a, const CallOrigin *b,
+                                     const CallOrigin *c) {
+    return a ? a : b ? b : c;
+}
+
+static const CallOrigin *if_moved(const Record *record, const CallOrigin *culprit) {
+    return record && record->was_moved ? culprit : NULL;
 }
 
 /* Where the directory that had this name before the run is now. Allocated, or NULL. */
@@ -146,11 +156,14 @@ static void descend(Comparison *comparison, const Name *name, const char *path) 
     if (was_directory == is_directory &&
         (!is_directory || file_id_equal(name->before.id, name->after.id)))
         return;
-    Pair pair = {string_copy(path), .mover = mover_by(name->new_record, &name->after)};
-    if (!pair.mover)
-        pair.mover = mover_by(name->old_record, &name->in_old);
-    if (!pair.mover)
-        pair.mover = comparison->pair->mover;
+    const CallOrigin *of_new = record_culprit(name->new_record, &name->after);
+    const CallOrigin *of_old = record_culprit(name->old_record, &name->in_old);
+    Pair pair = {
+        .path = string_copy(path),
+        .replacer = first_known(of_new, of_old, comparison->pair->replacer),
+        .mover = first_known(if_moved(name->new_record, of_new), if_moved(name->old_record, of_old),
+                             comparison->pair->mover),
+    };
     if (was_directory)
         pair.before = (Side){true, name->before.id, find_old_directory(comparison, name)};
     if (is_directory)

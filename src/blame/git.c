@@ -115,6 +115,8 @@ static int execute(void *context) {
     for (char **entry = environ; entry && *entry; entry++)
         if (is_passed_on(*entry, audience))
             strings_add(&environment, *entry);
+    /* A partial clone fetches what it lacks, with whatever command its settings name for that. */
+    strings_add(&environment, "GIT_ALLOW_PROTOCOL=none");
 
     const char *const first[] = {invocation->git->program, "--no-optional-locks", "-c",
                                  "core.fsmonitor="};

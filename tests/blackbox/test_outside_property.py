@@ -71,7 +71,8 @@ def check_seeds(box, seeds):
     if max(leaks["outside_count"], leaks["changed_count"]) > LISTED_MAX:
         return check_seeds(box, seeds[::2]) | check_seeds(box, seeds[1::2])
     listed = leaks["outside"] + leaks["changed"]
-    assert sorted((leak["path"], leak.get("how", "new")) for leak in listed) == sorted(wanted)
+    assert {(leak["path"], leak.get("how", "new")) for leak in listed} == wanted
+    assert len(listed) == len(wanted)
     assert all(leak["origin"]["pid"] for leak in listed)
     return {how for _, how in wanted}
 
