@@ -3,13 +3,13 @@
 
 # The longest come first.
 usual_parts=(bookworm host)
-all_parts=(bookworm bullseye release trixie host)
+all_parts=(bookworm bullseye release trixie host threads)
 
 pytest_as_root() {
   local build=$1
   as_root env NSRUN_TEST_BUILD="$top/$build" NSRUN_TEST_ALL="${all:-}" CI="${CI:-}" \
     PATH="$PATH" ASAN_OPTIONS="${ASAN_OPTIONS:-}" UBSAN_OPTIONS="${UBSAN_OPTIONS:-}" \
-    "$python" -B -m pytest -q "${@:2}"
+    TSAN_OPTIONS="${TSAN_OPTIONS:-}" "$python" -B -m pytest -q "${@:2}"
 }
 
 test_on_host() {
@@ -85,6 +85,17 @@ part_release() {
     tests/release || status=$?
   all='' pytest_as_root build-static --numprocesses=4 tests/blackbox
   return "$status"
+}
+
+# The tests of the two options that start threads, under ThreadSanitizer.
+part_threads() {
+  need "${for_testing[@]}"
+  # The sanitizer takes clone(2) for a fork, which corrupts its locks if memory is shared. It does
+  # not know glibc's other name for that function.
+  build build-threads -Dtests=true -Db_sanitize=thread -Doptimization=1 -Dc_args=-Dclone=__clone
+  export TSAN_OPTIONS=halt_on_error=1:abort_on_error=1:atexit_sleep_ms=0
+  all='' pytest_as_root build-threads --numprocesses=2 -m 'not slow' \
+    tests/blackbox/test_{blame,blame_outside,runtime_scripts,until_and_pin}.py
 }
 
 # Runs each part as a ./dev of its own, one for each core, and prints its output when it ends.

@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/quantity.h"
 #include "src/doctor/output.h"
+#include "src/runtimes/runtime.h"
 
 #define DELEGATE_COMMAND                                                                           \
     "printf '[Service]\\nDelegate=cpu memory pids\\n' | sudo install -Dm644 /dev/stdin "           \
@@ -142,6 +143,15 @@ static void add_working(const Host *host, Text *out) {
     text_add(out, before[0] == ',' ? "\n" : "");
 }
 
+static void add_runtimes(const Host *host, Text *out) {
+    if (!host->present[FEATURE_BLAME])
+        return;
+    text_add(out, "Names tests in: scripts");
+    for (size_t i = 0; runtimes[i]; i++)
+        text_format(out, ", %s", runtimes[i]->name);
+    text_add(out, "\n");
+}
+
 static void add_details(const Host *host, Text *out) {
     text_format(out, "\n%-*s%s\n", OUTPUT_LABEL_WIDTH, "containment",
                 host->containment ? containment_names[host->containment] : "none");
@@ -149,6 +159,9 @@ static void add_details(const Host *host, Text *out) {
                 host->scratch ? scratch_names[host->scratch] : "none");
     if (host->landlock_abi)
         text_format(out, "%-*sABI %d\n", OUTPUT_LABEL_WIDTH, "landlock", host->landlock_abi);
+    for (size_t i = 0; host->present[FEATURE_BLAME] && runtimes[i]; i++)
+        text_format(out, "%-*s%s, %s\n", OUTPUT_LABEL_WIDTH, "runtime", runtimes[i]->name,
+                    runtimes[i]->versions);
     for (size_t i = 0; i < host->wanted.count; i++) {
         text_format(out, "no %-*s ", OUTPUT_LABEL_WIDTH - 4, host->wanted.items[i]);
         escape_line(out, host->why.items[i]);
@@ -162,6 +175,7 @@ void output_host(const Host *host, bool verbose, Text *out) {
     text_format(out, ", as uid %u\n", host->uid);
     add_working(host, out);
     add_missing(host, out);
+    add_runtimes(host, out);
     if (verbose)
         add_details(host, out);
     text_add(out, "\n");

@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "src/doctor/output.h"
+#include "src/runtimes/runtime.h"
 
 #define SCHEMA 1
 
@@ -22,6 +23,14 @@ static json_t *missing(const Host *host) {
     return list;
 }
 
+static json_t *readable_runtimes(const Host *host) {
+    json_t *list = jansson.json_array();
+    for (size_t i = 0; host->present[FEATURE_BLAME] && runtimes[i]; i++)
+        jansson.json_array_append_new(list, jansson.json_pack("{ssss}", "name", runtimes[i]->name,
+                                                              "versions", runtimes[i]->versions));
+    return list;
+}
+
 static json_t *describe_host(const Host *host) {
     json_t *object =
         jansson.json_pack("{sssI}", "nsrun", NSRUN_VERSION, "uid", (json_int_t)host->uid);
@@ -34,6 +43,7 @@ static json_t *describe_host(const Host *host) {
     jansson.json_object_set_new(object, "landlock_abi",
                                 host->landlock_abi ? jansson.json_integer(host->landlock_abi)
                                                    : jansson.json_null());
+    jansson.json_object_set_new(object, "runtimes", readable_runtimes(host));
     jansson.json_object_set_new(object, "missing", missing(host));
     return object;
 }
