@@ -1,5 +1,6 @@
 #include "base/errand.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -51,10 +52,17 @@ static void close_streams(int needed) {
     fd_plug_standard();
 }
 
+/* fork(3) would hang only now and then, if another thread was in malloc when the errand began. This
+ * turns it into a failure that the first test finds. */
+static void refuse_fork(void) {
+    abort();
+}
+
 static _Noreturn void run_child(pid_t parent, ErrandTask task, void *context, int needed) {
     prctl(PR_SET_PDEATHSIG, (long)SIGKILL);
     if (getppid() != parent)
         _exit(ECANCELED);
+    pthread_atfork(refuse_fork, NULL, NULL);
     close_streams(needed);
     _exit(-task(context));
 }

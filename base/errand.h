@@ -3,7 +3,7 @@
  *
  * The child sends no SIGCHLD, and so wait(2) overlooks it. A subreaper can therefore still learn
  * from the kernel that it has no other child. That takes a raw clone, which skips glibc's fork
- * handlers, so other threads must keep to memory that they allocated themselves.
+ * handlers, so a process that has threads must keep the rules in thread.h.
  *
  * A task reports through its return value and through shared_memory. It dies with its parent. */
 #pragma once

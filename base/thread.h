@@ -10,7 +10,7 @@
  * - An errand only reads what the threads have allocated, and takes none of their locks.
  * - An errand never calls fork(3), which takes all of malloc's locks.
  *
- * tests/check-includes holds the source to the first and the last. */
+ * tests/check-includes holds the source to the first, and an errand that breaks the last aborts. */
 #pragma once
 
 #include "base/error.h"

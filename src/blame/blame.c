@@ -15,6 +15,7 @@ typedef struct {
 struct Blame {
     Notebook notebook;
     Project project;
+    const HookCalls *calls;
     InheritedFiles inherited;
     OutsideSearch *outside;
     /* Where each process that blame_processes or blame_tree was asked about came from. */
@@ -82,8 +83,9 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     notebook->records.started = clock_wall();
     started->inherited = list_inherited();
     started->outside = must_have(calloc(1, sizeof *started->outside));
+    started->calls = &setup->shared->calls;
     living_find_project(&started->project);
-    notebook->tracker = tracker_new(&started->project, setup->init, &setup->shared->notes);
+    notebook->tracker = tracker_new(&started->project, setup->init, &setup->status->notes);
     notebook->status = setup->status;
     notebook->can_read = setup->status->complete =
         filter_load_table(&notebook->table, &why) == 0 && check_readable(setup->payload, &why) == 0;
@@ -138,6 +140,8 @@ void blame_stop(Blame *blame) {
         return;
     pthread_mutex_lock(&blame->notebook.lock);
     blame->notebook.closed = true;
+    if (blame->calls->interrupted > 0 && !filter_restarts_calls())
+        blame->notebook.status->interrupted = blame->calls->interrupted;
     pthread_mutex_unlock(&blame->notebook.lock);
 }
 

@@ -24,7 +24,6 @@ typedef struct Blame Blame;
 typedef struct {
     Error no_hook;         /* from the launcher, if it sent no listener */
     LandlockPolicy policy; /* from the launcher, with --confine */
-    TrackerNotes notes;
     HookCalls calls;
 } BlameShared;
 

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <seccomp.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "base/library.h"
 
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
@@ -122,6 +124,47 @@ static int compile(struct sock_filter code[BPF_MAXINSNS]) {
     return got < 0 ? negative_errno() : (int)((size_t)got / sizeof *code);
 }
 
+/* The kernel checks the flags before it looks at the program. */
+bool filter_restarts_calls(void) {
+    unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER |
+                          SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV |
+                          SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV;
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL) < 0 && errno == EFAULT;
+}
+
+static bool is_wsl(void) {
+    AUTO_TEXT Text release = {0};
+    (void)file_read_at(AT_FDCWD, "/proc/sys/kernel/osrelease", 256, &release);
+    return strstr(text_string(&release), "WSL2") != NULL;
+}
+
+static int describe_busy(Error *error) {
+    if (is_wsl())
+        return FAIL(error, EBUSY,
+                    "WSL's mirrored networking, or an outer nsrun --blame, has the one seccomp "
+                    "listener that Linux allows; set networkingMode=NAT in .wslconfig, and run "
+                    "`wsl --shutdown`");
+    return FAIL(error, EBUSY,
+                "an outer nsrun --blame or a container runtime has the one seccomp listener that "
+                "Linux allows; run outside it");
+}
+
+/* Without this, libseccomp would fail in a way that looks like a fault of its own. */
+static int check_listeners(Error *error) {
+    uint32_t action = SECCOMP_RET_USER_NOTIF;
+
+    if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0)
+        return 0;
+    if (errno == EINVAL || errno == EOPNOTSUPP)
+        return FAIL(error, errno,
+                    "this kernel offers no seccomp listener, as is so under gVisor; run on Linux "
+                    "itself, for example with the container runtime runc");
+    return FAIL(
+        error, errno,
+        "cannot use seccomp: %m; use a Linux kernel that has it, and let seccomp(2) through "
+        "the container's profile");
+}
+
 static long load(const struct sock_fprog *program) {
     /* Before Linux 5.16, a filter turns on costly speculation barriers unless it opts out. */
     unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
@@ -136,9 +179,8 @@ static long load(const struct sock_fprog *program) {
     long listener = -1;
 
     errno = EINVAL;
-    for (size_t i = 0; listener < 0 && errno == EINVAL && i < COUNT_OF(protections); i++) {
+    for (size_t i = 0; listener < 0 && errno == EINVAL && i < COUNT_OF(protections); i++)
         listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | protections[i], program);
-    }
     return listener;
 }
 
@@ -146,6 +188,8 @@ int filter_install(Error *error) {
     struct sock_filter code[BPF_MAXINSNS];
 
     int r = load_library(error);
+    if (r == 0)
+        r = check_listeners(error);
     if (r < 0)
         return r;
     r = compile(code);
@@ -159,9 +203,7 @@ int filter_install(Error *error) {
     if (listener >= 0)
         return (int)listener;
     if (errno == EBUSY)
-        return FAIL(error, EBUSY,
-                    "an outer nsrun --blame or a container runtime has the one seccomp listener "
-                    "that Linux allows; run outside it");
+        return describe_busy(error);
     return FAIL(error, errno,
                 "cannot install a seccomp filter with a listener: %m; use a Linux kernel that has "
                 "seccomp, and let seccomp(2) through the container's profile");

@@ -11,6 +11,9 @@
  * CAP_SYS_ADMIN this sets no_new_privs. */
 int filter_install(Error *error);
 
+/* Whether this kernel makes a hooked call again whenever a signal has interrupted it. */
+bool filter_restarts_calls(void);
+
 typedef enum {
     CALL_OPEN,
     CALL_OPEN_HOW, /* openat2, which has its flags in memory */

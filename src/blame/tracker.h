@@ -14,16 +14,11 @@
 #pragma once
 
 #include "src/blame/call_origin.h"
+#include "src/blame/status.h"
 #include "src/blame/task.h"
 #include "src/runtimes/marks.h"
 
 typedef struct Tracker Tracker;
-
-/* What the tracker has to say of a run as a whole. All zeroes at first. */
-typedef struct {
-    Error unreadable; /* the first runtime that could not be read, and why */
-    char exposed[16]; /* a program whose signal handlers may fail a hooked call with EINTR */
-} TrackerNotes;
 
 /* `init` is nsrun's own pid 1 in the payload's PID namespace, or 0. The project and the notes must
  * last as long as the process. */

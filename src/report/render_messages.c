@@ -28,6 +28,27 @@ void render_blame_gap(const Options *options, const Outcome *outcome, Text *out)
         message_add(out, "--blame is incomplete: %s", outcome->blame.why.text);
 }
 
+/* Nobody misses a source line in a run that has nothing to show. */
+static void add_unreadable_runtime(const Outcome *outcome, Text *out) {
+    const char *why = outcome->blame.notes.unreadable.text;
+
+    if (*why && leaks_count(&outcome->leaks) > 0)
+        message_add(out, "some source lines are missing: %s", why);
+}
+
+static void add_interruptions(const Options *options, const Outcome *outcome, Text *out) {
+    const BlameStatus *status = &outcome->blame;
+    Verdict verdict = verdict_of_payload(options, outcome);
+
+    if (verdict.exit_code != 0 && !verdict_is_cut_short(verdict) && status->interrupted > 0 &&
+        status->notes.exposed[0])
+        message_add(out,
+                    "--blame may have caused this failure: signals interrupted %" PRIu64
+                    " of the calls that it watches, and in %s such a call can fail with EINTR; "
+                    "run again without --blame",
+                    status->interrupted, status->notes.exposed);
+}
+
 /* The first line says what failed the run. Callers match the one of a leak. */
 void render_messages(const Options *options, const Outcome *outcome, Text *out) {
     bool cut_short = was_cut_short(options, outcome);
@@ -39,6 +60,8 @@ void render_messages(const Options *options, const Outcome *outcome, Text *out) 
     render_leaks_of_gate(options, outcome, NO_GATE, out);
     if (!cut_short)
         render_ending(options, outcome, out);
+    add_unreadable_runtime(outcome, out);
+    add_interruptions(options, outcome, out);
     if (outcome->filter_was_ended)
         message_add(out, "output may be missing: a process that read a pipe of the suite's was "
                          "ended before it had finished; if it is a filter, raise --drain-ms");
