@@ -28,6 +28,17 @@ size_t utf8_decode(const char *string, uint32_t *character) {
     return length;
 }
 
+void utf8_encode(Text *text, uint32_t character) {
+    static const unsigned char first_bits[] = {0, 0xc0, 0xe0, 0xf0};
+    size_t later = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+    unsigned char bytes[4];
+
+    for (size_t i = later; i > 0; i--, character >>= 6)
+        bytes[i] = (unsigned char)(0x80 | (character & 0x3f));
+    bytes[0] = (unsigned char)(first_bits[later] | character);
+    text_add_bytes(text, bytes, later + 1);
+}
+
 static bool is_harmless(uint32_t c) {
     bool control = c < 0x20 || (c >= 0x7f && c <= 0x9f);
     bool reorders_or_breaks = c == 0x61c || c == 0x200e || c == 0x200f ||

@@ -8,6 +8,8 @@
 /* The length of the well-formed UTF-8 character at `string`, or 0. */
 size_t utf8_decode(const char *string, uint32_t *character);
 
+void utf8_encode(Text *text, uint32_t character);
+
 /* Whether a CI system would obey what starts here, even in the middle of a line. Escaping this one
  * byte, which is punctuation, turns it back into text. */
 bool starts_ci_marker(const char *at);

@@ -29,6 +29,7 @@ typedef struct {
     /* Only from process_read_stat. */
     uint64_t birth; /* in clock ticks since boot; unlike `inode`, it can be stored */
     bool has_terminal;
+    bool is_fork; /* it has not called exec since it was forked */
 } Process;
 
 typedef struct {

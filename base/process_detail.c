@@ -14,9 +14,12 @@ enum {
     FIELD_PARENT = 4,
     FIELD_GROUP = 5,
     FIELD_TERMINAL = 7,
+    FIELD_FLAGS = 9,
     FIELD_THREADS = 20,
     FIELD_BIRTH = 22
 };
+
+#define PF_FORKNOEXEC 0x40
 
 int process_read_stat(pid_t number, Process *process) {
     AUTO_TEXT Text line = {0};
@@ -43,6 +46,7 @@ int process_read_stat(pid_t number, Process *process) {
         .exited = (state == 'Z' || state == 'X') && fields[FIELD_THREADS] <= 1,
         .birth = (uint64_t)fields[FIELD_BIRTH],
         .has_terminal = fields[FIELD_TERMINAL] != 0,
+        .is_fork = fields[FIELD_FLAGS] & PF_FORKNOEXEC,
     };
     return 0;
 }

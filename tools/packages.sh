@@ -5,13 +5,13 @@ for_building=(gcc libc6-dev meson ninja-build pkg-config scdoc
   libmount-dev libcap-ng-dev libsystemd-dev libseccomp-dev libjansson-dev libmd-dev)
 for_testing=(check python3-pytest python3-pytest-xdist git make less procps xvfb x11-utils zsh fish
   dbus-daemon strace bindfs fuse3 uidmap fakeroot gdb sudo bats python3-xlib iproute2
-  acl xz-utils openssh-client)
+  acl xz-utils golang-go openssh-client)
 for_roots=(mmdebstrap debian-archive-keyring)
 for_guests=(qemu-system-x86 e2fsprogs "${for_roots[@]}")
 for_packaging=(debhelper dpkg-dev build-essential fakeroot git)
 for_linting=(check clang-format clang-tidy shellcheck black flake8 mypy git)
 
-for_all=(default-jdk-headless postgresql cargo golang-go junit5 ruby-rspec
+for_all=(default-jdk-headless postgresql cargo junit5 ruby-rspec
   golang-github-burntsushi-xgb-dev cmake rbenv)
 for_all_from_npm=(mocha@10 jest@29 vitest@2)
 for_all_from_conda=(cargo-nextest cmake)

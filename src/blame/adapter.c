@@ -17,11 +17,6 @@ typedef struct {
 /* The build turns each file in adapters/ into a string. */
 static const Adapter adapters[] = {
     {
-        "go",
-        "Go's testing package",
-#include "src/blame/go.inc"
-    },
-    {
         "jest",
         "jest",
 #include "src/blame/jest.inc"
@@ -47,11 +42,6 @@ static const Adapter adapters[] = {
 #include "src/blame/rspec.inc"
     },
     {
-        "unittest",
-        "Python's unittest",
-#include "src/blame/unittest_runner.inc"
-    },
-    {
         "vitest",
         "vitest",
 #include "src/blame/vitest.inc"
@@ -59,7 +49,7 @@ static const Adapter adapters[] = {
 };
 
 /* These say by themselves which test is running. */
-static const char *const self_naming[] = {"pytest", "bats", "nextest"};
+static const char *const self_naming[] = {"pytest", "bats", "nextest", "unittest", "go"};
 
 const char *adapter_name(size_t index) {
     return index < COUNT_OF(adapters) ? adapters[index].name : NULL;
@@ -80,7 +70,7 @@ static int list(void) {
     for (size_t i = 0; i < COUNT_OF(adapters); i++)
         text_format(&text, "%-10s %s\n", adapters[i].name, adapters[i].runner);
     text_add(&text, "\n`nsrun adapter NAME` prints one; its first lines say how to use it.\n"
-                    "pytest, bats and nextest need none.\n");
+                    "pytest, unittest, Go, bats and nextest need none.\n");
     return print(text.data);
 }
 

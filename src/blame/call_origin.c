@@ -175,6 +175,9 @@ static void add_starter(const CallOrigin *origin, const Description *starter, De
     } else if (!own->test.name[0] && own_phase == PHASE_UNKNOWN) {
         own->test.phase = starter->test.phase;
     }
+    /* A worker that has outlived its test may be running these lines for any other. */
+    if (origin->has_outlived_test && own->stack.count > 0)
+        return;
     for (size_t i = 0; i < starter->stack.count; i++)
         if (!stack_add(&own->stack, stack_at(&starter->stack, i)))
             break;

@@ -30,13 +30,11 @@ sources += files(
 )
 
 foreach adapter : [
-  'go.go',
   'jest.js',
   'junit5.java',
   'minitest.rb',
   'mocha.js',
   'rspec.rb',
-  'unittest_runner.py',
   'vitest.js',
 ]
   sources += custom_target(adapter,

@@ -274,11 +274,11 @@ static void read_announcements(Look *look, pid_t thread) {
         test_set(&marked, *member->birth_test ? TEST_INHERITED : TEST_NONE, "%s",
                  member->birth_test);
 
-    /* A runner's variable is the same for all threads, so the runtime may know that this one has
-     * outlived the test that started it. */
+    /* A runner's variable is the same for all threads, and a suite may change it. So what the
+     * runtime has read from this thread counts for more. */
     if (announcement_read(&member->execution->variables, &look->program, &said) &&
         said.test.state != TEST_UNSAID &&
-        (said.setter == SET_BY_SUITE || of_runtime != TEST_NONE)) {
+        (said.setter == SET_BY_SUITE || of_runtime == TEST_UNSAID)) {
         announce(look, &said.test, said.setter);
         look->by_variable = true;
     } else if (marked.state == TEST_INHERITED ||
@@ -315,8 +315,10 @@ static void drop_stale_copy(Tracker *tracker, Look *look, Purpose purpose) {
     if (!is_copy || !is_forked(look->member) || look->member->vfork_thread)
         return;
     Loan *loan = lend(tracker, look, true);
-    if (is_over(tracker, look->member, loan, purpose))
+    if (is_over(tracker, look->member, loan, purpose)) {
         *test = (Test){TEST_NONE};
+        stack_cut(&look->reading.stack, look->reading.stack.count - look->reading.copied_frames);
+    }
     loan_drop(&loan);
 }
 

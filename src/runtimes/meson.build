@@ -11,3 +11,5 @@ sources += files(
   'scripts.c',
   'symbol.c',
 )
+subdir('go')
+subdir('python')

@@ -24,3 +24,14 @@ int peek_bytes(Peek *peek, uint64_t address, void *bytes, size_t length);
 
 /* The same. What does not fit is cut off, which gives -ENAMETOOLONG. */
 int peek_string(Peek *peek, uint64_t address, char *string, size_t size);
+
+/* These give 0 for what cannot be read, which ends a chain of pointers as NULL would. */
+static inline uint64_t peek_word(Peek *peek, uint64_t address) {
+    uint64_t word;
+    return peek_bytes(peek, address, &word, sizeof word) == 0 ? word : 0;
+}
+
+static inline uint32_t peek_u32(Peek *peek, uint64_t address) {
+    uint32_t number;
+    return peek_bytes(peek, address, &number, sizeof number) == 0 ? number : 0;
+}

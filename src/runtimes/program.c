@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/process.h"
 
 #define MAPS_SIZE_MAX ((size_t)32 << 20)
 
@@ -88,4 +89,9 @@ bool program_read_link(const Program *program, const char *name, char path[PATH_
         return false;
     path[length] = '\0';
     return true;
+}
+
+pid_t program_own_id(pid_t id) {
+    Process thread;
+    return process_read(id, &thread) == 0 ? thread.inner_pid : 0;
 }

@@ -47,3 +47,6 @@ int program_visit_mappings(const Program *program,
 
 /* Where one of its links in /proc leads: "exe" or "cwd". */
 bool program_read_link(const Program *program, const char *name, char path[PATH_MAX]);
+
+/* The number by which the program itself knows that thread or process, or 0. */
+pid_t program_own_id(pid_t id);

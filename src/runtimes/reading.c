@@ -41,6 +41,14 @@ Frame stack_at(const Stack *stack, size_t index) {
     }
 }
 
+void stack_cut(Stack *stack, size_t count) {
+    if (count >= stack->count)
+        return;
+    Frame first_dropped = stack_at(stack, count);
+    stack->length = (size_t)(first_dropped.file - stack->bytes) - sizeof first_dropped.line;
+    stack->count = count;
+}
+
 void reading_add_frame(Reading *reading, const Project *project, const char *path, unsigned line,
                        const char *function) {
     char file[PATH_MAX];

@@ -56,10 +56,16 @@ bool stack_add(Stack *stack, Frame frame);
 /* `index` is below the count. The strings lie in the stack. */
 Frame stack_at(const Stack *stack, size_t index);
 
+/* Drops the outer frames, so that at most `count` are left. */
+void stack_cut(Stack *stack, size_t count);
+
 /* All zeroes at first. */
 typedef struct {
     Test test;
     Stack stack;
+    /* In a forked worker, this many of the outermost frames are its parent's at the fork. They tell
+     * nothing once the test that it inherited is over. */
+    size_t copied_frames;
     /* For what is too slow to work out at each call: bytes for the runtime's `resolve`. Equal ones
      * are stored once, so they should hold nothing that differs between calls from one place. */
     Text deferred;

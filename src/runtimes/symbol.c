@@ -165,3 +165,20 @@ uint64_t symbol_in_file(int file, const Executable *executable, const char *name
             return executable->base + symbols[i].st_value;
     return 0;
 }
+
+void symbol_find_sections(int file, const Executable *executable, Section *sections, size_t count) {
+    ElfW(Ehdr) header;
+
+    if (!read_at(file, 0, &header, sizeof header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_shstrndx >= header.e_shnum)
+        return;
+    ElfW(Shdr) table = {.sh_offset = header.e_shoff, .sh_size = header.e_shnum * sizeof table};
+    AUTO_FREE ElfW(Shdr) *all = read_section(file, &table);
+    AUTO_FREE char *names = all ? read_section(file, &all[header.e_shstrndx]) : NULL;
+    for (size_t i = 0; names && i < header.e_shnum; i++)
+        for (Section *wanted = sections; wanted < sections + count; wanted++)
+            if (all[i].sh_name < all[header.e_shstrndx].sh_size &&
+                strcmp(names + all[i].sh_name, wanted->name) == 0)
+                *wanted =
+                    (Section){wanted->name, executable->base + all[i].sh_addr, all[i].sh_size};
+}

@@ -25,3 +25,11 @@ uint64_t symbol_in_process(Peek *peek, const Executable *executable, const char 
 
 /* In the symbol table of the executable's open file, which a static one has unless stripped. */
 uint64_t symbol_in_file(int file, const Executable *executable, const char *name);
+
+typedef struct {
+    const char *name;
+    uint64_t address, size; /* in the process; 0 if the file has no such section */
+} Section;
+
+/* Completes those of `sections` that the executable's open file has. */
+void symbol_find_sections(int file, const Executable *executable, Section *sections, size_t count);

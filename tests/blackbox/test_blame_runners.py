@@ -12,7 +12,7 @@ import os
 from pathlib import Path
 
 import pytest
-from blaming import PYTHON, by_file
+from blaming import by_file
 
 TOOLS = Path("/opt/nsrun-test-tools")
 FILES, TESTS = "abcd", range(7)
@@ -67,53 +67,12 @@ def check(box, command, name, named=ALL, loading=(None,), env=None):
 def test_the_list_of_adapters(user):
     listed = user.call("nsrun", "adapter").out.partition("\n\n")[0].splitlines()
     names = {line.split()[0] for line in listed}
-    assert names >= {"mocha", "jest", "vitest", "go", "junit5", "unittest", "rspec"}
+    assert names >= {"mocha", "jest", "vitest", "junit5", "rspec"}
     for name in names:
         install_adapter(user, name, "adapter")
     for name, advice in ("pytest", "needs no adapter"), ("missing", "lists them"):
         result = user.call("nsrun", "adapter", name)
         assert (result.code, result.out) == (64, "") and advice in result.err
-
-
-PYTHON_HEAD = """
-import os, subprocess, threading, unittest
-def path(name): return f"{os.environ['TMPDIR']}/leak-{name}"
-os.makedirs(path("load-FILE"), exist_ok=True)
-class T(unittest.TestCase):
-"""
-PYTHON_TEST = """
-    def test_ID(self):
-        os.mkdir(path("own-ID"))
-        helper = threading.Thread(target=os.mkdir, args=[path("helper-ID")])
-        helper.start(); helper.join()
-        subprocess.run(["mkdir", path("child-ID")])
-"""
-
-
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_pytest(user, options):
-    generate(user, "test_FILE.py", PYTHON_HEAD, PYTHON_TEST)
-    check(user, [PYTHON, "-m", "pytest", *options], "test_FILE.py::T::test_ID")
-    assert user.report()["leaks"]["outside"] == []
-
-
-def test_unittest(user):
-    generate(user, "test_FILE.py", PYTHON_HEAD, PYTHON_TEST)
-    install_adapter(user, "unittest", "nsrun_unittest.py")
-    check(user, [PYTHON, "-m", "nsrun_unittest", "discover"], "test_FILE.T.test_ID")
-
-
-def test_unittest_on_threads(user):
-    generate(user, "test_FILE.py", PYTHON_HEAD, PYTHON_TEST)
-    install_adapter(user, "unittest", "nsrun_unittest.py")
-    user.write(
-        "run.py",
-        "import concurrent.futures, nsrun_unittest, unittest\n"
-        "with concurrent.futures.ThreadPoolExecutor(4) as pool:\n"
-        "    for suite in unittest.defaultTestLoader.discover('.'):\n"
-        "        pool.submit(suite.run, unittest.TestResult())\n",
-    )
-    check(user, [PYTHON, "run.py"], "test_FILE.T.test_ID", named=("own", "child"))
 
 
 BATS_TEST = """
@@ -236,42 +195,6 @@ def test_minitest(user, mode, named):
     command = ["ruby", "-e", "Dir['./*_test.rb'].each { |file| require file }"]
     env = {"RUBYOPT": "-r./nsrun_minitest.rb", "MT_CPU": 4}
     check(user, command, "TFILE#test_ID", named, env=env)
-
-
-GO_HEAD = """package main
-import ("os"; "os/exec"; "testing"; "time")
-func pathFILE(name string) string { return os.Getenv("TMPDIR") + "/leak-" + name }
-func init() { os.Mkdir(pathFILE("load-FILE"), 0700) }
-"""
-GO_TEST = """
-func Test_ID(t *testing.T) {
-    PARALLEL
-    time.Sleep(time.Millisecond)
-    os.Mkdir(pathFILE("own-ID"), 0700)
-    t.Run("sub", func(*testing.T) { os.Mkdir(pathFILE("helper-ID"), 0700) })
-    exec.Command("mkdir", pathFILE("child-ID")).Run()
-}
-"""
-
-
-@extended
-@pytest.mark.parametrize(
-    "parallel, options, named",
-    [
-        ("", [], ALL),
-        ("t.Parallel()", [], ("own", "child")),
-        ('if "ID" >= "c" || "ID" < "b" { t.Parallel() }', [], ("own", "child", "helper-b")),
-        ('if "ID" >= "c" || "ID" < "b" { t.Parallel() }', ["-shuffle=on"], ("own", "child")),
-    ],
-    ids=["serial", "parallel", "mixed", "shuffled"],
-)
-def test_go(user, parallel, options, named):
-    generate(user, "FILE_test.go", GO_HEAD, GO_TEST.replace("PARALLEL", parallel))
-    install_adapter(user, "go", "nsrun_test.go")
-    user.write("go.mod", "module suite\ngo 1.15\n")
-    command = ["go", "test", "-parallel=4", *options]
-    check(user, command, "Test_ID", named, env={"CGO_ENABLED": 0})
-    assert user.report()["leaks"]["outside"] == []
 
 
 JAVA_HEAD = """

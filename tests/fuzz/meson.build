@@ -9,6 +9,8 @@ endforeach
 
 # These fuzz a Runtime, in the way that subject.h describes.
 foreach name : [
+  'go',
+  'python',
 ]
   executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), 'subject.c', dependencies: core,
              link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=peek_bytes,--wrap=peek_string'])

@@ -1,7 +1,6 @@
 #include "tests/fuzz/subject.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "src/runtimes/image.h"
 
 #define SCRIBBLES_MAX 64
 #define THREADS_MAX 64
@@ -134,6 +134,8 @@ static Test read_subject(const Thread *thread) {
 
     if (runtime->recognise(program, &state, &why) != PROGRAM_READABLE)
         return reading.test;
+    if (runtime->note_thread)
+        runtime->note_thread(state, program, &subject.threads[subject.thread_count - 1]);
     /* The second call meets whatever the first has cached. */
     for (int call = 0; call < 2 && runtime->read_call; call++) {
         reading = (Reading){0};
@@ -189,23 +191,14 @@ static pid_t run_until_ready(const char *script) {
     return pid;
 }
 
-static void open_program(Program *program) {
-    AUTO_FREE char *path = string_format("/proc/%d", program->pid);
-    AUTO_TEXT Text vector = {0};
-    uint64_t values[AT_BASE + 1] = {0};
-    ElfW(auxv_t) entry;
+static void open_program(pid_t pid) {
+    AUTO_FREE char *path = string_format("/proc/%d", pid);
+    int dir = dir_open_at(AT_FDCWD, path);
+    Image image;
 
-    program->dir = dir_open_at(AT_FDCWD, path);
-    require(file_read_at(program->dir, "auxv", 4096, &vector) == 0);
-    for (size_t at = 0; at + sizeof entry <= vector.length; at += sizeof entry) {
-        memcpy(&entry, vector.data + at, sizeof entry);
-        if (entry.a_type < COUNT_OF(values))
-            values[entry.a_type] = entry.a_un.a_val;
-    }
-    program->is_static = !values[AT_BASE];
-    peek_begin(program->memory, program->pid);
-    require(symbol_find_executable(program->memory, values[AT_PHDR], values[AT_PHNUM],
-                                   &program->executable));
+    peek_begin(&subject.memory, pid);
+    image_read(&image, dir, &subject.memory);
+    subject.program = image_program(&image, pid, dir, &subject.memory, &subject.project);
 }
 
 static void open_threads(void) {
@@ -231,10 +224,8 @@ void subject_start(const Runtime *runtime, const char *script, const char *test)
     require(mkdtemp(subject.directory));
     project_init(&subject.project, NULL, subject.directory);
     subject.runtime = runtime;
-    subject.program = (Program){
-        .pid = run_until_ready(script), .memory = &subject.memory, .project = &subject.project};
+    open_program(run_until_ready(script));
     require(atexit(end_subject) == 0);
-    open_program(&subject.program);
     open_threads();
 
     /* The test says that it is ready a moment before it waits. */

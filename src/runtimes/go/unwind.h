@@ -1,0 +1,23 @@
+/* The frames of one goroutine. */
+#pragma once
+
+#include "src/runtimes/go/goroutines.h"
+
+/* All zeroes at first. */
+typedef struct {
+    /* The project's frames, and then the `go` statement that started the goroutine. */
+    Stack stack;
+    Phase phase;
+    bool is_in_testing_run; /* m.Run is among its callers */
+    bool waits_for_testing; /* it is blocked in the package testing, for its turn or for subtests */
+    char example[FUNCTION_NAME_SIZE]; /* the example function that it is running, or "" */
+    /* Where the frame of the generated main function lies, if that is in TestMain; or 0. */
+    uint64_t main_frame, main_frame_size;
+} Trace;
+
+/* `thread` is the one that it is running on, or NULL. */
+void unwind_goroutine(const GoLook *look, uint64_t goroutine, const Thread *thread, Trace *trace);
+
+/* The first argument of the function that the goroutine's own function is calling, or 0. This works
+ * while it runs, since that lies at a fixed place at the base of its stack. */
+uint64_t unwind_base_argument(const GoLook *look, uint64_t goroutine);

@@ -1,0 +1,10 @@
+sources += files(
+  'code.c',
+  'frames.c',
+  'layout.c',
+  'lines.c',
+  'object.c',
+  'python.c',
+  'runners.c',
+  'threads.c',
+)

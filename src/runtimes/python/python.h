@@ -1,0 +1,6 @@
+/* CPython, with pytest and unittest. */
+#pragma once
+
+#include "src/runtimes/runtime.h"
+
+extern const Runtime python_runtime;

@@ -1,0 +1,89 @@
+#include "src/runtimes/python/runners.h"
+
+static const Landmark landmarks[] = {
+    {"/_pytest/runner.py", "runtestprotocol", LANDMARK_PYTEST_TEST},
+    /* A plugin may have a protocol of its own, which still calls these three. */
+    {"/_pytest/runner.py", "pytest_runtest_setup", LANDMARK_PYTEST_TEST, PHASE_SETUP},
+    {"/_pytest/runner.py", "pytest_runtest_call", LANDMARK_PYTEST_TEST},
+    {"/_pytest/runner.py", "pytest_runtest_teardown", LANDMARK_PYTEST_TEST, PHASE_TEARDOWN},
+    {"/_pytest/fixtures.py", "execute", LANDMARK_FIXTURE, PHASE_SETUP},
+    {"/_pytest/fixtures.py", "finish", LANDMARK_FIXTURE, PHASE_TEARDOWN},
+    {"/_pytest/main.py", "wrap_session", LANDMARK_RUNNER},
+    {"/_pytest/config/__init__.py", "main", LANDMARK_RUNNER},
+    {"/pytest_forked/__init__.py", "runforked", LANDMARK_WORKER},
+
+    {"/unittest/case.py", "run", LANDMARK_UNITTEST_TEST},
+    /* testtools and Twisted have a `run` of their own. */
+    {"/unittest/case.py", "__call__", LANDMARK_UNITTEST_TEST},
+    {"/unittest/case.py", "_callSetUp", LANDMARK_PHASE, PHASE_SETUP},
+    {"/unittest/case.py", "_callTearDown", LANDMARK_PHASE, PHASE_TEARDOWN},
+    {"/unittest/case.py", "doCleanups", LANDMARK_PHASE, PHASE_TEARDOWN},
+    {"/unittest/async_case.py", "_callSetUp", LANDMARK_PHASE, PHASE_SETUP},
+    {"/unittest/async_case.py", "_callTearDown", LANDMARK_PHASE, PHASE_TEARDOWN},
+    {"/unittest/suite.py", "_handleClassSetUp", LANDMARK_PHASE, PHASE_SHARED_SETUP},
+    {"/unittest/suite.py", "_handleModuleFixture", LANDMARK_PHASE, PHASE_SHARED_SETUP},
+    {"/unittest/suite.py", "_tearDownPreviousClass", LANDMARK_PHASE, PHASE_SHARED_TEARDOWN},
+    {"/unittest/suite.py", "_handleModuleTearDown", LANDMARK_PHASE, PHASE_SHARED_TEARDOWN},
+    {"/unittest/suite.py", "run", LANDMARK_RUNNER},
+    {"/unittest/main.py", "__init__", LANDMARK_RUNNER},
+
+    {"<frozen importlib._bootstrap>", "_find_and_load", LANDMARK_PHASE, PHASE_IMPORT},
+    {"/threading.py", "start", LANDMARK_THREAD_START},
+    {"/threading.py", "_bootstrap_inner", LANDMARK_THREAD_BASE},
+    {"/threading.py", "_shutdown", LANDMARK_EXIT},
+    {"/multiprocessing/util.py", "_exit_function", LANDMARK_EXIT},
+    {"/multiprocessing/process.py", "_bootstrap", LANDMARK_WORKER},
+};
+
+const Landmark *runners_find_landmark(const char *file, const char *function) {
+    for (size_t i = 0; i < COUNT_OF(landmarks); i++)
+        if (string_equal(function, landmarks[i].function) &&
+            string_ends_with(file, landmarks[i].file))
+            return &landmarks[i];
+    return NULL;
+}
+
+/* As the method `id` would, in TestCase and in the standard library's two classes that replace it.
+ */
+static bool add_unittest_name(const Heap *heap, uint64_t test, Text *name) {
+    AUTO_TEXT Text method = {0};
+
+    if (!object_add_string(heap, object_attribute(heap, test, "_testMethodName"), &method))
+        return false;
+    if (string_equal(text_string(&method), "runTest")) {
+        uint64_t doctest = object_attribute(heap, test, "_dt_test");
+        uint64_t function = object_attribute(heap, test, "_testFunc");
+        if (doctest)
+            return object_add_string(heap, object_attribute(heap, doctest, "name"), name);
+        if (object_is_a(heap, function, "function"))
+            return object_add_string(
+                heap, object_field(heap, function, heap->python->layout.function_name), name);
+    }
+    if (!object_add_class_name(heap, object_type(heap, test), name))
+        return false;
+    text_format(name, ".%s", text_string(&method));
+    return true;
+}
+
+bool runners_add_test_name(const Heap *heap, LandmarkKind kind, uint64_t test, Text *name) {
+    if (kind == LANDMARK_UNITTEST_TEST)
+        return add_unittest_name(heap, test, name);
+    return object_add_string(heap, object_attribute(heap, test, "_nodeid"), name);
+}
+
+Phase runners_fixture_phase(const Heap *heap, const Landmark *landmark, uint64_t fixture) {
+    AUTO_TEXT Text scope = {0};
+
+    /* From pytest 7 the scope is a member of an enum. */
+    uint64_t member = object_attribute(heap, fixture, "_scope");
+    uint64_t word = member ? object_attribute(heap, member, "_value_")
+                           : object_attribute(heap, fixture, "scope");
+    if (!object_add_string(heap, word, &scope) || string_equal(text_string(&scope), "function"))
+        return landmark->phase;
+    return landmark->phase == PHASE_SETUP ? PHASE_SHARED_SETUP : PHASE_SHARED_TEARDOWN;
+}
+
+bool runners_thread_has_begun(const Heap *heap, uint64_t thread) {
+    uint64_t event = object_attribute(heap, thread, "_started");
+    return object_is_true(heap, object_attribute(heap, event, "_flag"));
+}
