@@ -66,8 +66,8 @@ bool loop_wait_also(Loop *loop, Usec deadline, struct pollfd *extra) {
         fds[count++] = (struct pollfd){source->fd, source->events};
         wake = deadline_first(wake, source->deadline);
     }
-    for (int failures = 0; poll_until(fds, count, wake) < 0;)
-        retry_or_exit(&failures, "wait for events");
+    if (poll_until(fds, count, wake) < 0)
+        exit_for_failed_call("wait for events");
     extra->revents = fds[0].revents;
     dispatch(loop, fds + 1);
     return clock_now() < deadline;

@@ -23,13 +23,17 @@ void retry_set_last_act(LastAct *last_act, void *context) {
     last.owner = getpid();
 }
 
+void exit_for_failed_call(const char *what) {
+    int cause = errno;
+
+    say("cannot %s: %m; let the call through seccomp, or free some memory", what);
+    if (last.call && last.owner == getpid())
+        last.call(last.context, cause);
+    _exit(EX_CONFIG);
+}
+
 void retry_or_exit(int *failures, const char *what) {
-    if (++*failures > RETRIES) {
-        int cause = errno;
-        say("cannot %s: %m; let the call through seccomp, or free some memory", what);
-        if (last.call && last.owner == getpid())
-            last.call(last.context, cause);
-        _exit(EX_CONFIG);
-    }
+    if (++*failures > RETRIES)
+        exit_for_failed_call(what);
     nanosleep(&(struct timespec){.tv_nsec = PAUSE * 1000}, NULL);
 }

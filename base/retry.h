@@ -3,9 +3,12 @@
 
 typedef void LastAct(void *context, int cause);
 
-/* Call it after each failure, and then try again; `failures` starts at 0. After a few, it says
- * "cannot WHAT" with errno and ends the process. A run survives that as it does any other death of
- * one of its processes. */
+/* Says "cannot WHAT" with errno, and ends the process. A run survives that as it does any other
+ * death of one of its processes. */
+_Noreturn void exit_for_failed_call(const char *what);
+
+/* Call it after each failure, and then try again; `failures` starts at 0. After a few failures, it
+ * ends the process in that way. */
 void retry_or_exit(int *failures, const char *what);
 
 /* Has `last_act` called after that message, in this process and not in its children. It may exit

@@ -12,6 +12,7 @@
 #include "base/quantity.h"
 #include "base/walk.h"
 
+#define OWNER_SIZE 256
 #define OWNER_ATTRIBUTE "user.nsrun.owner"
 
 /* A live payload could make new cgroups for as long as they are walked. */
@@ -75,12 +76,12 @@ typedef struct {
     int failure; /* the first */
 } Tour;
 
-static bool means_vanished(int failure) {
+bool cgroup_has_vanished(int failure) {
     return failure == -ENOENT || failure == -ENODEV;
 }
 
 static void note_result(Tour *tour, int result) {
-    if (tour->failure == 0 && result < 0 && !means_vanished(result))
+    if (tour->failure == 0 && result < 0 && !cgroup_has_vanished(result))
         tour->failure = result;
 }
 
@@ -188,13 +189,24 @@ void cgroup_set_owner(int dir, const char *owner) {
     fsetxattr(dir, OWNER_ATTRIBUTE, owner, strlen(owner), 0);
 }
 
-bool cgroup_owner_starts_with(int dir, const char *start) {
-    char value[256] = "";
-    return fgetxattr(dir, OWNER_ATTRIBUTE, value, sizeof value - 1) > 0 &&
-           string_after(value, start);
+/* Returns the length of the attribute, or -errno. */
+static ssize_t read_owner(int dir, char value[OWNER_SIZE]) {
+    ssize_t length = fgetxattr(dir, OWNER_ATTRIBUTE, value, OWNER_SIZE - 1);
+
+    value[length > 0 ? length : 0] = '\0';
+    return length < 0 ? negative_errno() : length;
 }
 
-bool cgroup_has_owner(int dir, const char *owner) {
-    return cgroup_owner_starts_with(dir, owner) &&
-           fgetxattr(dir, OWNER_ATTRIBUTE, NULL, 0) == (ssize_t)strlen(owner);
+bool cgroup_owner_starts_with(int dir, const char *start) {
+    char value[OWNER_SIZE];
+    return read_owner(dir, value) > 0 && string_after(value, start);
+}
+
+int cgroup_check_owner(int dir, const char *owner) {
+    char value[OWNER_SIZE];
+
+    ssize_t length = read_owner(dir, value);
+    if (length < 0)
+        return (int)length;
+    return (size_t)length == strlen(owner) && string_equal(value, owner) ? 0 : -ESTALE;
 }

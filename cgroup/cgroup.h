@@ -9,6 +9,9 @@ typedef struct {
     size_t count;
 } PidList;
 
+/* Whether a call failed so because its cgroup was removed. */
+bool cgroup_has_vanished(int failure);
+
 /* Makes a new cgroup and opens it. */
 int cgroup_create(const char *path, Error *error);
 
@@ -41,5 +44,7 @@ int cgroup_remove(const char *path, Error *error);
 /* An attribute of the cgroup that says whom it was made for; no file elsewhere can forge it. Where
  * it cannot be set or read, the cgroup counts as somebody else's, and gc leaves it alone. */
 void cgroup_set_owner(int dir, const char *owner);
-bool cgroup_has_owner(int dir, const char *owner);
 bool cgroup_owner_starts_with(int dir, const char *start);
+
+/* Returns 0 if that is its owner, -ESTALE if another is, or why that cannot be read. */
+int cgroup_check_owner(int dir, const char *owner);

@@ -17,9 +17,12 @@
 /* PROC_CGROUP_INIT_INO in the kernel. */
 #define INITIAL_CGROUP_NAMESPACE 0xeffffffbU
 
-bool cgroup_is_v2(int dir) {
+int cgroup_check_v2(int dir) {
     struct statfs status;
-    return fstatfs(dir, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC;
+
+    if (fstatfs(dir, &status) < 0)
+        return negative_errno();
+    return status.f_type == CGROUP2_SUPER_MAGIC ? 0 : -ESTALE;
 }
 
 int cgroup_read_namespace(uint64_t *identity) {

@@ -13,7 +13,8 @@ int cgroup_find_own(char **path, Error *error);
  * in which the move may still be under way. */
 bool cgroup_move_is_complete(const char *name);
 
-bool cgroup_is_v2(int dir);
+/* Returns 0 if it lies in a cgroup v2 hierarchy, -ESTALE if not, or why that cannot be told. */
+int cgroup_check_v2(int dir);
 
 /* The identity of this process's cgroup namespace, without which a cgroup's path means nothing.
  * 0 if the kernel has no such namespaces. */

@@ -280,10 +280,10 @@ static int arm(Authority *authority, Error *error) {
 }
 
 static void give_up_arming(Authority *authority, const Error *error) {
-    /* A signal, or the launcher's own refusal, is the better explanation. */
+    /* A signal that has come meanwhile is the better explanation. */
     loop_catch_up(&authority->loop);
     if (!course_is_cut_short(authority->course))
-        course_refuse(authority->course, error);
+        ledger_refuse(authority->run.ledger, error);
     attempt_cancel(&authority->attempt);
 }
 
@@ -387,22 +387,10 @@ static void after_removal(void *context) {
     channel_send(authority->supervisor.fd, MESSAGE_REMOVED, 0);
 }
 
-static void check_init(Authority *authority) {
-    int cause = authority->run.ledger->launch.init_failure;
-    Error problem;
-
-    if (!cause)
-        return;
-    (void)FAIL(&problem, cause, "the run's pid 1 cannot wait for its children: %m; try again");
-    outcome_add_problem(authority->outcome, &problem);
-}
-
 static void conclude(Authority *authority) {
     const LiveRun *run = &authority->run;
 
-    teardown(&authority->resources, run->plan->options->drain, run, &authority->loop,
-             authority->outcome);
-    check_init(authority);
+    teardown(&authority->resources, run, &authority->loop, authority->outcome);
     finish_output(authority);
     trace_flush(&authority->tracer);
     /* A teardown with nothing to wait for has not looked at what came meanwhile. */

@@ -80,8 +80,8 @@ static ssize_t read_block(const Stream *stream, char *block, ssize_t *allowance)
 
     if (*allowance <= 0)
         return 0;
-    for (int failures = 0; poll_until(fds, COUNT_OF(fds), NEVER) < 0;)
-        retry_or_exit(&failures, "wait for output for --until");
+    if (poll_until(fds, COUNT_OF(fds), NEVER) < 0)
+        exit_for_failed_call("wait for output for --until");
     if (!fds[0].revents)
         return 0;
     for (int failures = 0; (got = read(stream->pipe[0], block, BLOCK_SIZE)) < 0;)

@@ -1,4 +1,4 @@
-/* Reads the resources of a dead run from its marker, and hands them to the one teardown.
+/* Reads the resources of a dead run from its marker, and hands them to the teardown.
  *
  * A marker proves nothing about what it points at. So gc kills in a cgroup only if the cgroup
  * itself says that it was made for this root. */
@@ -57,12 +57,26 @@ static bool is_provably_gone(const FoundRun *found, const char *cgroup) {
         path = parent;
         dir = dir_open_at(AT_FDCWD, path);
     }
-    return cgroup_is_v2(dir) && cgroup_read_namespace(&here) == 0 &&
+    return cgroup_check_v2(dir) == 0 && cgroup_read_namespace(&here) == 0 &&
            found_number(found, "cgroupns") == (int64_t)here;
 }
 
 static bool is_shortage(int failure) {
-    return failure == ENOMEM || failure == EMFILE || failure == ENFILE;
+    return failure == -ENOMEM || failure == -EMFILE || failure == -ENFILE;
+}
+
+/* The identity of the root changes when its file system is mounted anew, so the one that the marker
+ * recorded will do as well. */
+static int check_owner(const FoundRun *found, int cgroup) {
+    const char *token = found_field(found, "token");
+    AUTO_FREE char *mark = containment_owner_mark(found->identity, token);
+    AUTO_FREE char *mark_before_remount = containment_owner_mark(found->recorded, token);
+
+    int r = cgroup_check_v2(cgroup);
+    if (r < 0)
+        return r;
+    r = cgroup_check_owner(cgroup, mark);
+    return r == -ESTALE ? cgroup_check_owner(cgroup, mark_before_remount) : r;
 }
 
 /* Returns the run's cgroup, -ENOENT if it is gone, -ENODATA if there is none to go by, -ESTALE if
@@ -74,17 +88,10 @@ static int open_cgroup(const FoundRun *found) {
     AUTO_CLOSE int dir = dir_open_at(AT_FDCWD, path);
     if (dir == -ENOENT)
         return is_provably_gone(found, path) ? -ENOENT : -ESTALE;
-    if (dir < 0)
-        return is_shortage(-dir) ? dir : -ESTALE;
-
-    const char *token = found_field(found, "token");
-    AUTO_FREE char *mark = containment_owner_mark(found->identity, token);
-    AUTO_FREE char *mark_before_remount = containment_owner_mark(found->recorded, token);
-    errno = 0;
-    if (cgroup_is_v2(dir) &&
-        (cgroup_has_owner(dir, mark) || cgroup_has_owner(dir, mark_before_remount)))
+    int r = dir < 0 ? dir : check_owner(found, dir);
+    if (r == 0)
         return take_fd(&dir);
-    return is_shortage(errno) ? -errno : -ESTALE;
+    return is_shortage(r) ? r : -ESTALE;
 }
 
 static int record_cgroup(const FoundRun *found, int cgroup, ResourceRecord *record, Error *error) {
@@ -106,8 +113,6 @@ static int record_cgroup(const FoundRun *found, int cgroup, ResourceRecord *reco
 static int record_run(const FoundRun *found, int cgroup, ResourceRecord *record, Error *error) {
     *record = (ResourceRecord){.root = {.state = ROOT_CREATED, .id = found->identity}};
     format_into(record->root.token, sizeof record->root.token, "%s", found_field(found, "token"));
-    if (is_shortage(-cgroup))
-        return FAIL(error, cgroup, CGROUP_UNEXAMINED);
     return cgroup < 0 ? 0 : record_cgroup(found, cgroup, record, error);
 }
 
@@ -120,15 +125,13 @@ static int find_account(const FoundRun *found, Usec patience, Account *account, 
     return account_find(spec, deadline_in(patience), account, error);
 }
 
-static void tear_down(Gc *gc, const FoundRun *found, int *cgroup, ResourceRecord *record) {
+static void tear_down(Gc *gc, const FoundRun *found, bool had_cgroup, ResourceRecord *record) {
     const Strings no_patterns = {0};
     Outcome *outcome = outcome_new(&no_patterns);
     Resources resources = resources_new(record, found->base, found->path);
-    bool had_cgroup = *cgroup != -ENODATA;
     Error error;
 
-    resources.cgroup = take_fd(cgroup);
-    teardown(&resources, gc->options->drain, NULL, &(Loop){0}, outcome);
+    uint64_t ended = teardown_abandoned(&resources, gc->options->drain, outcome);
     if (containment_await_end(record, &error) < 0)
         outcome_add_problem(outcome, &error);
     if (!had_cgroup) {
@@ -136,7 +139,7 @@ static void tear_down(Gc *gc, const FoundRun *found, int *cgroup, ResourceRecord
                           "on; its files were removed");
         outcome_add_problem(outcome, &error);
     }
-    AUTO_FREE char *killed = string_format("%" PRIu64, outcome->leftovers.count);
+    AUTO_FREE char *killed = string_format("%" PRIu64, ended);
     bool proven = outcome->problem_count == 0;
     gc->unproven |= !proven;
     add_row(gc, found, proven ? "removed" : "unproven", had_cgroup ? killed : NULL,
@@ -144,17 +147,17 @@ static void tear_down(Gc *gc, const FoundRun *found, int *cgroup, ResourceRecord
     outcome_free(outcome);
 }
 
-static void finish(Gc *gc, const FoundRun *found, int *cgroup) {
+static void finish(Gc *gc, const FoundRun *found, int cgroup) {
     Account account = {0};
     ResourceRecord record;
     Error error;
 
-    if (record_run(found, *cgroup, &record, &error) < 0 ||
+    if (record_run(found, cgroup, &record, &error) < 0 ||
         find_account(found, gc->options->arm_timeout, &account, &error) < 0) {
         add_row(gc, found, "doubtful", NULL, error.text);
     } else {
         record.root.account = account.name ? &account : NULL;
-        tear_down(gc, found, cgroup, &record);
+        tear_down(gc, found, cgroup != -ENODATA, &record);
     }
     account_free(&account);
 }
@@ -238,6 +241,14 @@ static bool lock(const FoundRun *found) {
     return flock(found->dir, LOCK_EX | LOCK_NB) == 0;
 }
 
+static void add_unexamined(Gc *gc, const FoundRun *found, int failure) {
+    Error why;
+
+    errno_select(failure);
+    error_set(&why, CGROUP_UNEXAMINED);
+    add_row(gc, found, "doubtful", NULL, why.text);
+}
+
 static void collect(const FoundRun *found, void *context) {
     Gc *gc = context;
     FileId still;
@@ -258,11 +269,13 @@ static void collect(const FoundRun *found, void *context) {
         add_row(gc, found, "doubtful", NULL, found->doubt.text);
     else if (cgroup == -ESTALE)
         add_row(gc, found, "doubtful", NULL, "its marker names a cgroup that is not this run's");
+    else if (is_shortage(cgroup))
+        add_unexamined(gc, found, cgroup);
     else if (gc->options->dry_run)
         add_row(gc, found, "would-remove", NULL,
                 cgroup == -ENODATA ? "cleanup would be unproven: the run had no cgroup" : NULL);
     else
-        finish(gc, found, &cgroup);
+        finish(gc, found, cgroup);
 }
 
 int command_gc(const Options *options) {

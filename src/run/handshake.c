@@ -131,8 +131,6 @@ static int check_placement(const Handshake *handshake, Error *error) {
                     handshake->ledger->resources.cgroup);
     if (has_payload && !has_authority)
         return 0;
-    if (handshake->ledger->launch.failure != LAUNCH_OK)
-        return FAIL(error, ESTALE, "%s", handshake->ledger->launch.error.text);
     return FAIL(error, ESTALE,
                 "something moved nsrun's processes out of or into %s; use --containment subreaper",
                 handshake->ledger->resources.cgroup);

@@ -9,6 +9,11 @@ Ledger *ledger_new(void) {
     return ledger;
 }
 
+void ledger_refuse(Ledger *ledger, const Error *cause) {
+    const LaunchResult *launch = &ledger->launch;
+    course_refuse(&ledger->course, launch->failure == LAUNCH_REFUSED ? &launch->error : cause);
+}
+
 static void end_payload(Course *course, const LaunchResult *launch, Death death) {
     if (course->payload_ended)
         return;

@@ -15,7 +15,7 @@
 typedef struct {
     bool leftovers_noted, drained, inspected, torn_down;
     bool concluded;     /* the Outcome is complete */
-    unsigned published; /* a bit for each Output */
+    unsigned published; /* a bit for each format */
     bool printed;
 } StepsDone;
 
@@ -30,6 +30,10 @@ typedef struct {
 } Ledger;
 
 Ledger *ledger_new(void);
+
+/* Refuses the run. If the launcher has given up, its own error is given in place of `cause`, since
+ * whatever went wrong after that only follows from it. */
+void ledger_refuse(Ledger *ledger, const Error *cause);
 
 /* For the subreaper of a run: reaps the children that have exited, and enters the payload's end in
  * the course. Returns whether any child is left. */

@@ -133,7 +133,7 @@ static void on_channel(void *context) {
 static void answer(Supervisor *supervisor, int result, Error *error, const char *event,
                    MessageKind kind) {
     if (result < 0 || trace_step(&supervisor->tracer, event, error) < 0)
-        course_refuse(&supervisor->ledger->course, error);
+        ledger_refuse(supervisor->ledger, error);
 
     /* An authority that is dead has closed the channel. */
     int r = supervisor->channel.fd < 0 ? 0 : channel_send(supervisor->channel.fd, (int)kind, 0);
@@ -264,8 +264,7 @@ static void take_over(Supervisor *supervisor) {
     }
     if (supervisor->hook.fd >= 0)
         take_over_hook(supervisor);
-    teardown(&supervisor->resources, plan->options->drain, &run, &supervisor->loop,
-             supervisor->outcome);
+    teardown(&supervisor->resources, &run, &supervisor->loop, supervisor->outcome);
     conclude(supervisor);
 }
 

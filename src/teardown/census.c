@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/descendants.h"
-#include "cgroup/cgroup.h"
 
 static int compare_pids(const void *left, const void *right) {
     pid_t a = ((const Process *)left)->pid, b = ((const Process *)right)->pid;
@@ -33,43 +32,35 @@ const Process *census_parent(const ProcessList *members, const Process *process)
     return find(members, process->parent);
 }
 
-/* Negative for a pid of 0, or of a process that is gone. */
-static pid_t number_of(pid_t pid) {
+pid_t census_number_of(pid_t pid) {
     return pid > 0 ? process_number_in_proc(pid) : -1;
 }
 
 static pid_t init_of(const LiveRun *run) {
-    return run && plan_has_init(run->plan) ? number_of(run->ledger->launcher) : -1;
+    return plan_has_init(run->plan) ? census_number_of(run->ledger->launcher) : -1;
 }
 
 pid_t census_payload(const LiveRun *run) {
-    return run->ledger->course.payload_ended ? -1 : number_of(run->ledger->payload);
+    return run->ledger->course.payload_ended ? -1 : census_number_of(run->ledger->payload);
 }
 
 pid_t census_display(const LiveRun *run) {
-    return number_of(run->ledger->display);
+    return census_number_of(run->ledger->display);
 }
 
-void census_take(int cgroup, const LiveRun *run, ProcessList *members) {
-    pid_t init = init_of(run);
+void census_tidy(ProcessList *list, pid_t unwanted) {
     size_t kept = 0;
 
-    members->count = 0;
-    if (run)
-        (void)descendants_list(members);
-    if (cgroup >= 0)
-        (void)cgroup_list_processes(cgroup, members);
-    if (members->count == 0)
+    if (list->count == 0)
         return;
-
-    qsort(members->items, members->count, sizeof(Process), compare_pids);
-    for (size_t i = 0; i < members->count; i++) {
-        const Process *process = &members->items[i];
-        if (!process->exited && process->pid != init &&
-            (kept == 0 || members->items[kept - 1].pid != process->pid))
-            members->items[kept++] = *process;
+    qsort(list->items, list->count, sizeof(Process), compare_pids);
+    for (size_t i = 0; i < list->count; i++) {
+        const Process *process = &list->items[i];
+        if (!process->exited && process->pid != unwanted &&
+            (kept == 0 || list->items[kept - 1].pid != process->pid))
+            list->items[kept++] = *process;
     }
-    members->count = kept;
+    list->count = kept;
 }
 
 static bool is_within(const ProcessList *members, const Process *process, pid_t top) {
@@ -90,13 +81,9 @@ typedef struct {
 } Excused;
 
 static Excused find_excused(const LiveRun *run, const ProcessList *members) {
-    Excused excused = {-1, -1, -1, -1};
-
-    if (!run)
-        return excused;
     const Course *course = &run->ledger->course;
-    excused.payload = census_payload(run);
-    excused.display = census_display(run);
+    Excused excused = {census_payload(run), census_display(run), -1, -1};
+
     /* A payload that nsrun itself cut off had no chance to end its children. */
     if (course->timed_out || course->sentinel_seen)
         excused.cut_off = excused.payload;

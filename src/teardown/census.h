@@ -1,14 +1,11 @@
-/* Who belongs to a run: the descendants of its subreaper, and whatever is in its cgroup. Either
- * alone would miss some, since a privileged payload can leave the cgroup and an outsider can join
- * it. */
+/* Lists of a run's processes, and which of them are leftovers. */
 #pragma once
 
 #include "base/process.h"
 #include "src/teardown/live_run.h"
 
-/* The living, by pid. The init of a PID namespace is left out, as it ends by itself after the
- * others. `cgroup` may be negative, and `run` NULL. */
-void census_take(int cgroup, const LiveRun *run, ProcessList *members);
+/* Sorts the list by pid, and drops repeats, those that have exited, and the pid `unwanted`. */
+void census_tidy(ProcessList *list, pid_t unwanted);
 
 /* Leaves out those that are no leak: the display, the payload if it is still running, and any that
  * is already dying. */
@@ -17,7 +14,8 @@ void census_find_leftovers(const LiveRun *run, const ProcessList *members, Proce
 /* The process tree beneath the subreaper, each process before its children, without the init. */
 void census_take_tree(const LiveRun *run, ProcessList *tree);
 
-/* Their numbers in /proc, which are negative if there is no such process. */
+/* Their numbers in /proc, which are negative if there is no such process. `pid` may be 0. */
+pid_t census_number_of(pid_t pid);
 pid_t census_payload(const LiveRun *run);
 pid_t census_display(const LiveRun *run);
 

@@ -1,63 +1,44 @@
+/* The leftovers first get a moment to exit by themselves. Then all get the first signal, but for
+ * the filters of filters.h, which get it when their time is up. What outlives the budget gets KILL.
+ *
+ * A process is noted as a leak just before nsrun first signals it, since afterwards there may be
+ * nothing left to read. Processes keep being born meanwhile, so each round of signals has its own
+ * census, and notes those that are new. */
 #include "src/teardown/drain.h"
 
-#include "base/descendants.h"
-#include "cgroup/cgroup.h"
 #include "src/teardown/census.h"
 #include "src/teardown/filters.h"
+#include "src/teardown/members.h"
 #include "src/teardown/notes.h"
 
-#define KILL_PATIENCE (5 * SECOND)
-/* A child that escapes cgroup.kill causes no event for gc, which is not its reaper. */
-#define KILL_REPEAT (100 * MSEC)
 #define EXIT_PATIENCE SECOND
 #define LULL (100 * MSEC)
-#define CENSUS_ATTEMPTS 50
 #define FILTER_LOOK_INTERVAL (25 * MSEC)
 /* Beyond the drain budget, so that a short budget does not cost the output. */
 #define FILTER_EXTRA_TIME SECOND
 
 typedef struct {
-    int cgroup, events; /* negative if there is no cgroup */
-    Usec budget;        /* from TERM to KILL */
-    const LiveRun *run; /* or NULL */
-    Loop *loop;
+    Members members;
+    const LiveRun *run;
+    const Options *options;
+    Course *course;
     Outcome *outcome;
     FileIds *held;
 
-    ProcessList members;   /* at the last census */
-    ProcessList signalled; /* all that got the first signal */
     ProcessList accounted; /* the leftovers that were noted, or are allowed */
     ProcessList spared;    /* filters that still have time to finish */
     Usec kill_at;
 } Drain;
 
-static bool is_populated(const Drain *drain) {
-    return drain->events >= 0 && cgroup_is_populated(drain->events);
-}
-
-static bool is_empty(const Drain *drain) {
-    bool populated = is_populated(drain);
-    return !(drain->run && ledger_reap(drain->run->ledger)) && !populated;
-}
-
 static bool is_cut_short(const Drain *drain) {
-    return !drain->run || course_is_cut_short(&drain->run->ledger->course);
+    return course_is_cut_short(drain->course);
 }
 
-static bool await_event(Drain *drain, Usec deadline) {
-    return loop_wait_also(drain->loop, deadline, &(struct pollfd){drain->events, POLLPRI});
-}
-
-/* A cancel starts the run's only drain budget. */
+/* A cancel has had a part of the budget already, since the signal was relayed to the payload. */
 static Usec kill_time(const Drain *drain) {
-    const Course *course = drain->run ? &drain->run->ledger->course : NULL;
-    if (!course || !course->interrupted_by)
+    if (!drain->course->interrupted_by)
         return drain->kill_at;
-    return deadline_first(drain->kill_at, course->interrupted_at + drain->budget);
-}
-
-static void take_census(Drain *drain) {
-    census_take(drain->cgroup, drain->run, &drain->members);
+    return deadline_first(drain->kill_at, drain->course->interrupted_at + drain->options->drain);
 }
 
 static bool has(const ProcessList *list, const Process *process) {
@@ -69,8 +50,8 @@ static bool only_display_is_left(Drain *drain) {
 
     if (!drain->run->ledger->display)
         return false;
-    take_census(drain);
-    census_find_leftovers(drain->run, &drain->members, &leftovers);
+    members_take_census(&drain->members);
+    census_find_leftovers(drain->run, &drain->members.living, &leftovers);
     bool none = leftovers.count == 0;
     process_list_free(&leftovers);
     return none;
@@ -79,28 +60,26 @@ static bool only_display_is_left(Drain *drain) {
 /* Resource trackers and agents exit by themselves soon after their parent. Killed at once, they
  * would leave locks and shared memory. */
 static void settle(Drain *drain) {
-    Usec deadline = deadline_in(drain->run->plan->options->settle);
+    Usec deadline = deadline_in(drain->options->settle);
 
-    while (!is_cut_short(drain) && !is_empty(drain) && !only_display_is_left(drain) &&
-           await_event(drain, deadline))
+    while (!is_cut_short(drain) && !members_are_gone(&drain->members) &&
+           !only_display_is_left(drain) && members_await(&drain->members, deadline))
         continue;
 }
 
-/* Whether leftovers are noted. gc always notes them, to say how many it ended. */
+/* Whether leftovers are noted. */
 static bool is_gated(const Drain *drain) {
-    const LiveRun *run = drain->run;
-    return !run || (run->plan->options->process_gate != GATE_OFF &&
-                    course_payload_ran(&run->ledger->course));
+    return drain->options->process_gate != GATE_OFF && course_payload_ran(drain->course);
 }
 
 /* Notes those of `processes` that are leftovers and were not noted yet. One that a cancel has
  * reached may be dying of it, and so counts only once it needs KILL. */
 static void account_for(Drain *drain, const ProcessList *processes, int signal) {
-    pid_t cancelled = drain->run ? drain->run->ledger->course.cancelled_group : 0;
+    pid_t cancelled = drain->course->cancelled_group;
     ProcessList leftovers = {0}, fresh = {0};
 
     if (is_gated(drain))
-        census_find_leftovers(drain->run, &drain->members, &leftovers);
+        census_find_leftovers(drain->run, &drain->members.living, &leftovers);
     for (size_t i = 0; i < leftovers.count; i++) {
         const Process *process = &leftovers.items[i];
         if (!has(processes, process) || has(&drain->accounted, process) ||
@@ -115,25 +94,22 @@ static void account_for(Drain *drain, const ProcessList *processes, int signal) 
 }
 
 static int first_signal(const Drain *drain) {
-    const LiveRun *run = drain->run;
-    return run && run->ledger->course.timed_out ? run->plan->options->timeout_signal : SIGTERM;
+    return drain->course->timed_out ? drain->options->timeout_signal : SIGTERM;
 }
 
 static void record_signal(const Drain *drain, int signal) {
-    if (drain->run && !drain->run->ledger->course.payload_ended)
-        drain->run->ledger->course.signals_sent |= signal_bit(signal);
+    if (!drain->course->payload_ended)
+        drain->course->signals_sent |= signal_bit(signal);
 }
 
 static void ask_to_end(Drain *drain, const ProcessList *processes) {
-    pid_t display = drain->run ? census_display(drain->run) : -1;
+    pid_t display = census_display(drain->run);
 
     record_signal(drain, first_signal(drain));
     for (size_t i = 0; i < processes->count; i++) {
         const Process *process = &processes->items[i];
-        AUTO_CLOSE int handle = process_open(process);
-        (void)process_signal_pidfd(handle, process->pid == display ? SIGTERM : first_signal(drain));
-        (void)process_signal_pidfd(handle, SIGCONT);
-        census_insert(&drain->signalled, process);
+        members_ask_to_end(&drain->members, process,
+                           process->pid == display ? SIGTERM : first_signal(drain));
     }
 }
 
@@ -146,35 +122,30 @@ static void subtract(const ProcessList *all, const ProcessList *excepted, Proces
 
 static bool may_spare_filters(const Drain *drain) {
     return !is_cut_short(drain) && drain->run->streams &&
-           clock_now() < course_hurry_time(&drain->run->ledger->course);
+           clock_now() < course_hurry_time(drain->course);
 }
 
 static void send_first_signal(Drain *drain, Filters *filters) {
-    Ledger *ledger = drain->run ? drain->run->ledger : NULL;
+    StepsDone *done = &drain->run->ledger->done;
     ProcessList leftovers = {0}, targets = {0};
 
-    /* One that keeps forking and exiting can slip through a census. */
-    drain->members.count = 0;
-    for (int i = 0; i < CENSUS_ATTEMPTS && drain->members.count == 0 && !is_empty(drain); i++)
-        take_census(drain);
-
-    census_find_leftovers(drain->run, &drain->members, &leftovers);
+    members_take_first_census(&drain->members);
+    census_find_leftovers(drain->run, &drain->members.living, &leftovers);
     if (!is_cut_short(drain) && drain->run->streams)
         filters_find(filters, &leftovers, &drain->spared);
-    subtract(&drain->members, &drain->spared, &targets);
-    if (ledger && ledger->done.leftovers_noted) {
+    subtract(&drain->members.living, &drain->spared, &targets);
+    /* After a takeover, the notes of the authority stand if it got to finish them. */
+    if (done->leftovers_noted) {
         subtract(&leftovers, &drain->spared, &drain->accounted);
     } else {
         drain->outcome->leftovers.count = drain->outcome->leftovers.listed = 0;
         account_for(drain, &targets, first_signal(drain));
     }
-    if (ledger)
-        ledger->done.leftovers_noted = true;
+    done->leftovers_noted = true;
 
     ask_to_end(drain, &targets);
-    if (drain->cgroup >= 0)
-        (void)cgroup_thaw(drain->cgroup);
-    drain->kill_at = deadline_in(drain->budget);
+    members_thaw(&drain->members);
+    drain->kill_at = deadline_in(drain->options->drain);
     process_list_free(&leftovers);
     process_list_free(&targets);
 }
@@ -192,13 +163,13 @@ static void prepare_kill(Drain *drain, const ProcessList *stubborn) {
 
     /* In a run that was cut short, one that was born since the first signal is no leak. */
     for (size_t i = 0; i < stubborn->count; i++)
-        if (!is_cut_short(drain) || has(&drain->signalled, &stubborn->items[i]))
+        if (!is_cut_short(drain) || has(&drain->members.signalled, &stubborn->items[i]))
             process_list_add(&leaked, &stubborn->items[i]);
     mark_notes(drain, stubborn, SIGKILL);
     account_for(drain, &leaked, SIGKILL);
     process_list_free(&leaked);
 
-    if (drain->run && drain->run->plan->options->leak_gate != GATE_OFF)
+    if (drain->options->leak_gate != GATE_OFF)
         note_held_files(stubborn, drain->held);
     record_signal(drain, SIGKILL);
     drain->outcome->sent_kill = true;
@@ -211,7 +182,7 @@ static void kill_each(const ProcessList *processes) {
 
 /* Those that were spared, and what they have started since. */
 static void find_spared(const Drain *drain, ProcessList *found) {
-    const ProcessList *members = &drain->members;
+    const ProcessList *members = &drain->members.living;
 
     for (size_t i = 0; i < members->count; i++) {
         const Process *above = &members->items[i];
@@ -245,9 +216,9 @@ static void review_filters(Drain *drain, Filters *filters) {
     ProcessList candidates = {0}, others = {0}, ended = {0};
     bool goes_on = may_spare_filters(drain);
 
-    take_census(drain);
+    members_take_census(&drain->members);
     find_spared(drain, &candidates);
-    subtract(&drain->members, &candidates, &others);
+    subtract(&drain->members.living, &candidates, &others);
     bool others_have_time = others.count > 0 && clock_now() < kill_time(drain);
     if (others.count > 0 && !others_have_time) {
         prepare_kill(drain, &others);
@@ -261,13 +232,13 @@ static void review_filters(Drain *drain, Filters *filters) {
     if (ended.count > 0) {
         if (goes_on || !filters->output_pending)
             account_for_unfinished(drain, &ended);
-        else if (!is_cut_short(drain) && !drain->run->ledger->course.interrupt_key)
+        else if (!is_cut_short(drain) && !drain->course->interrupt_key)
             report_cut_output(drain);
         else
             drain->outcome->filter_was_ended = true;
         ask_to_end(drain, &ended);
         if (!others_have_time)
-            drain->kill_at = deadline_in(drain->budget);
+            drain->kill_at = deadline_in(drain->options->drain);
     }
 
     process_list_free(&candidates);
@@ -275,17 +246,10 @@ static void review_filters(Drain *drain, Filters *filters) {
     process_list_free(&ended);
 }
 
-/* One that was forked just as its parent got TERM would sit out the whole budget. One whose parent
- * lives may be that parent's cleanup, and is left to work. */
 static void end_new_orphans(Drain *drain) {
     ProcessList orphans = {0};
 
-    take_census(drain);
-    for (size_t i = 0; i < drain->members.count; i++) {
-        const Process *process = &drain->members.items[i];
-        if (!has(&drain->signalled, process) && !census_parent(&drain->members, process))
-            process_list_add(&orphans, process);
-    }
+    members_find_new_orphans(&drain->members, &orphans);
     if (!is_cut_short(drain))
         account_for(drain, &orphans, SIGTERM);
     ask_to_end(drain, &orphans);
@@ -295,8 +259,8 @@ static void end_new_orphans(Drain *drain) {
 static void await_effect_of_signal(Drain *drain) {
     Usec lull = deadline_in(LULL);
 
-    while (!is_empty(drain) && clock_now() < kill_time(drain)) {
-        if (await_event(drain, deadline_first(lull, kill_time(drain)))) {
+    while (!members_are_gone(&drain->members) && clock_now() < kill_time(drain)) {
+        if (members_await(&drain->members, deadline_first(lull, kill_time(drain)))) {
             lull = deadline_in(LULL);
         } else if (clock_now() >= lull) {
             end_new_orphans(drain);
@@ -305,37 +269,9 @@ static void await_effect_of_signal(Drain *drain) {
     }
 }
 
-static void send_kill(Drain *drain, bool first) {
-    bool populated = is_populated(drain);
-
-    if (populated)
-        cgroup_kill(drain->cgroup);
-    if (populated && !first)
-        return;
-    if (drain->run)
-        descendants_kill_children();
-    if (!first)
-        take_census(drain);
-    kill_each(&drain->members);
-}
-
-static void name_survivors(Drain *drain) {
-    AUTO_TEXT Text names = {0};
-    Error problem;
-
-    take_census(drain);
-    mark_notes(drain, &drain->members, 0);
-    note_names(&drain->members, &names);
-    error_set(&problem,
-              "cleanup is unproven: processes outlived KILL by 5 s%s; they are blocked in the "
-              "kernel or another user's, so end them and run `nsrun gc`",
-              text_string(&names));
-    outcome_add_problem(drain->outcome, &problem);
-}
-
 static bool only_unseen_is_left(const Drain *drain) {
     return is_gated(drain) && !is_cut_short(drain) && drain->accounted.count == 0 &&
-           drain->members.count == 0 && !is_empty(drain);
+           drain->members.living.count == 0 && !members_are_gone(&drain->members);
 }
 
 /* The kernel says that something lives, but no census has shown it: /proc hides it, or it keeps
@@ -344,72 +280,61 @@ static bool only_unseen_is_left(const Drain *drain) {
 static void note_unseen(Drain *drain) {
     Usec deadline = deadline_in(EXIT_PATIENCE);
 
-    while (only_unseen_is_left(drain) && await_event(drain, deadline))
+    while (only_unseen_is_left(drain) && members_await(&drain->members, deadline))
         continue;
     if (only_unseen_is_left(drain))
-        note_leftovers(NULL, &(ProcessList){&(Process){0}, 1}, SIGKILL, drain->outcome);
+        note_leftovers(drain->run, &(ProcessList){&(Process){0}, 1}, SIGKILL, drain->outcome);
 }
 
 static bool kill_all(Drain *drain) {
-    take_census(drain);
+    members_take_census(&drain->members);
     note_unseen(drain);
-    prepare_kill(drain, &drain->members);
+    prepare_kill(drain, &drain->members.living);
 
-    Usec deadline = deadline_in(KILL_PATIENCE);
-    for (bool first = true; !is_empty(drain); first = false) {
-        if (clock_now() >= deadline) {
-            name_survivors(drain);
-            return false;
-        }
-        send_kill(drain, first);
-        await_event(drain, deadline_in(KILL_REPEAT));
-    }
-    return true;
-}
-
-static bool end_all(Drain *drain) {
-    Filters filters = {.budget = drain->budget + FILTER_EXTRA_TIME};
-
-    if (drain->run) {
-        filters.streams = drain->run->streams;
-        filters.account = drain->run->plan->account;
-        filters.daemons = &drain->run->plan->daemons;
-        settle(drain);
-    }
-    if (is_empty(drain))
-        return true;
-    send_first_signal(drain, &filters);
-    while (drain->spared.count > 0 && !is_empty(drain)) {
-        await_event(drain, deadline_in(FILTER_LOOK_INTERVAL));
-        review_filters(drain, &filters);
-    }
-    await_effect_of_signal(drain);
-    return is_empty(drain) || kill_all(drain);
-}
-
-/* A live run still knows of its processes as their reaper. gc has only the cgroup to go by. */
-static bool can_watch(Drain *drain) {
     Error problem;
-
-    if (drain->run || drain->cgroup < 0 || drain->events >= 0 || drain->events == -ENOENT)
+    if (members_kill(&drain->members, &problem))
         return true;
-    (void)FAIL(&problem, drain->events,
-               "cleanup is unproven: cannot watch the run's cgroup: %m; try again");
+    mark_notes(drain, &drain->members.living, 0);
     outcome_add_problem(drain->outcome, &problem);
     return false;
 }
 
-bool drain_processes(int cgroup, Usec budget, const LiveRun *run, Loop *loop, Outcome *outcome,
-                     FileIds *held) {
-    Drain drain = {cgroup, cgroup_open_events(cgroup), budget, run, loop, outcome, held};
+static bool end_all(Drain *drain) {
+    Filters filters = {
+        .streams = drain->run->streams,
+        .account = drain->run->plan->account,
+        .daemons = &drain->run->plan->daemons,
+        .budget = drain->options->drain + FILTER_EXTRA_TIME,
+    };
 
-    bool proven = can_watch(&drain) && (is_empty(&drain) || end_all(&drain));
-    if (run)
-        run->ledger->done.leftovers_noted = run->ledger->done.drained = true;
+    settle(drain);
+    if (members_are_gone(&drain->members))
+        return true;
+    send_first_signal(drain, &filters);
+    while (drain->spared.count > 0 && !members_are_gone(&drain->members)) {
+        members_await(&drain->members, deadline_in(FILTER_LOOK_INTERVAL));
+        review_filters(drain, &filters);
+    }
+    await_effect_of_signal(drain);
+    return members_are_gone(&drain->members) || kill_all(drain);
+}
+
+bool drain_processes(int cgroup, const LiveRun *run, Loop *loop, Outcome *outcome, FileIds *held) {
+    Ledger *ledger = run->ledger;
+    Drain drain = {
+        .members = {cgroup, ledger, plan_has_init(run->plan), loop},
+        .run = run,
+        .options = run->plan->options,
+        .course = &ledger->course,
+        .outcome = outcome,
+        .held = held,
+    };
+
+    members_open(&drain.members);
+    bool proven = members_are_gone(&drain.members) || end_all(&drain);
+    ledger->done.leftovers_noted = ledger->done.drained = true;
     outcome->leftovers.taken = is_gated(&drain);
-    release_fd(&drain.events);
-    process_list_free(&drain.members);
-    process_list_free(&drain.signalled);
+    members_close(&drain.members);
     process_list_free(&drain.accounted);
     process_list_free(&drain.spared);
     return proven;

@@ -98,8 +98,6 @@ void note_leftovers(const LiveRun *run, const ProcessList *processes, int ended_
     errand_for_each(
         processes->count, note_one,
         &(Noting){processes, &outcome->leftovers, PROCESSES_NOTED_MAX, outcome, ended_by});
-    if (!run)
-        return;
     Readable readable = find_readable(processes, &outcome->leftovers, first);
     blame_processes(run->blame, readable.processes, readable.origins, readable.count,
                     deadline_in(ORIGIN_PATIENCE));

@@ -8,7 +8,7 @@
 #include "src/report/outcome.h"
 #include "src/teardown/live_run.h"
 
-/* Notes those that --allow-process does not cover. `run` may be NULL. */
+/* Notes those that --allow-process does not cover. */
 void note_leftovers(const LiveRun *run, const ProcessList *processes, int ended_by,
                     Outcome *outcome);
 

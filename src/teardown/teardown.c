@@ -5,6 +5,7 @@
 
 #include "base/walk.h"
 #include "src/containment/containment.h"
+#include "src/teardown/abandoned.h"
 #include "src/teardown/drain.h"
 #include "src/teardown/inspect.h"
 
@@ -34,7 +35,7 @@ static bool check_root(Root *root, Outcome *outcome) {
 }
 
 static void tell_of_removal(const LiveRun *run) {
-    if (run && run->after_removal)
+    if (run->after_removal)
         run->after_removal(run->context);
 }
 
@@ -54,16 +55,28 @@ static bool remove_all(Resources *resources, bool root_is_ours, Outcome *outcome
            note(outcome, root_remove(&resources->root, &error), &error);
 }
 
-void teardown(Resources *resources, Usec drain, const LiveRun *run, Loop *loop, Outcome *outcome) {
+/* The init has no stderr of its own, and leaves the cause in the ledger. */
+static void check_init(const Ledger *ledger, Outcome *outcome) {
+    Error problem;
+
+    if (!ledger->launch.init_failure)
+        return;
+    errno_select(ledger->launch.init_failure);
+    error_set(&problem, "the run's pid 1 cannot wait for its children: %m; try again");
+    outcome_add_problem(outcome, &problem);
+}
+
+void teardown(Resources *resources, const LiveRun *run, Loop *loop, Outcome *outcome) {
+    StepsDone *done = &run->ledger->done;
     FileIds held = {0};
 
-    if (run && run->ledger->done.torn_down)
+    if (done->torn_down)
         return;
-    if (run)
-        trace_event(run->tracer, "reap-begin");
+    trace_event(run->tracer, "reap-begin");
     reopen_cgroup(resources);
-    bool all_dead = drain_processes(resources->cgroup, drain, run, loop, outcome, &held);
-    if (run && run->after_drain)
+    bool all_dead = drain_processes(resources->cgroup, run, loop, outcome, &held);
+    check_init(run->ledger, outcome);
+    if (run->after_drain)
         run->after_drain(run->context);
 
     bool root_is_ours = check_root(&resources->root, outcome);
@@ -73,20 +86,33 @@ void teardown(Resources *resources, Usec drain, const LiveRun *run, Loop *loop, 
     }
     if (root_is_ours)
         resources_follow_home(resources);
-    /* For now, so that --keep knows whether the run has failed. */
+    /* --keep goes by the verdict, so that must not yet count the removal as having failed. */
     outcome->cleanup_proven = all_dead;
-    if (run && !run->ledger->done.inspected) {
+    if (!done->inspected)
         inspect(resources, run, &held, outcome);
-        run->ledger->done.inspected = true;
-    }
+    done->inspected = true;
     free(held.items);
 
     outcome->cleanup_proven = all_dead && remove_all(resources, root_is_ours, outcome);
-    if (run)
-        run->ledger->done.torn_down = true;
+    done->torn_down = true;
     resources_close(resources);
     tell_of_removal(run);
-    if (run)
-        trace_event(run->tracer, "reap-end root-absent=%s",
-                    root_is_absent(&resources->root) ? "yes" : "no");
+    trace_event(run->tracer, "reap-end root-absent=%s",
+                root_is_absent(&resources->root) ? "yes" : "no");
+}
+
+uint64_t teardown_abandoned(Resources *resources, Usec drain, Outcome *outcome) {
+    uint64_t ended;
+    Error problem;
+
+    reopen_cgroup(resources);
+    bool all_dead = drain_abandoned(resources->cgroup, drain, &ended, &problem);
+    if (!all_dead)
+        outcome_add_problem(outcome, &problem);
+    bool root_is_ours = check_root(&resources->root, outcome);
+    if (all_dead && root_is_ours)
+        resources_reclaim_files(resources);
+    outcome->cleanup_proven = all_dead && remove_all(resources, root_is_ours, outcome);
+    resources_close(resources);
+    return ended;
 }

@@ -97,6 +97,23 @@ def test_gc_finishes_a_dead_run(matrix):
         assert matrix.residue() == []
 
 
+@pytest.mark.parametrize("call", ["fstatfs", "fgetxattr"])
+def test_a_cgroup_that_cannot_be_examined_is_doubtful_in_a_dry_run_too(boxes, call):
+    box = boxes(Mode("root", "cgroup", "dir"))
+    dead_run(box)
+    # LeakSanitizer cannot work in a process that is traced.
+    failing = (
+        "strace",
+        "-o/dev/null",
+        "-ELSAN_OPTIONS=detect_leaks=0",
+        f"--inject={call}:error=ENOMEM",
+    )
+    for options in ["--dry-run"], []:
+        (row,) = json.loads(box.call(*failing, "nsrun", "gc", "--json", *options).out)["runs"]
+        assert row["result"] == "doubtful" and "Cannot allocate memory" in row["detail"]
+    assert results(box) == ["removed"]
+
+
 def age(path):
     os.utime(path, (0, 0))
 

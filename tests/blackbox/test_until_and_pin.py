@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from faults import await_death, held_at
 from harness import children_of, read_or_empty, until
+from stalls import StalledStream
 
 
 @pytest.mark.parametrize(
@@ -88,6 +89,38 @@ def test_a_reader_that_never_reads_does_not_hold_up_the_end(box, number):
     process.send_signal(number)
     assert process.wait(30) == -number
     box.await_clean()
+
+
+@pytest.mark.parametrize(
+    "ending, code, reason",
+    [("exit 0", 0, "sentinel"), ("exit 3", 0, "sentinel"), ("sleep 300 & exit 3", 3, "exit")],
+)
+def test_a_text_that_is_read_only_after_the_payloads_end(box, ending, code, reason):
+    """After a failure it counts only if no other process could have printed it later."""
+    with StalledStream(box, "fifo").fill() as stream:
+        process = box.start(
+            *[
+                "--until=READY",
+                "--settle-ms=0",
+                "--trace=trace",
+                "--report",
+                box.dir / "report.json",
+            ],
+            sh=f"echo first; read line; echo READY; {ending}",
+            stdin=subprocess.PIPE,
+            stdout=stream.fd,
+        )
+        until(lambda: "payload-exec" in read_or_empty(box.work / "trace"), "the payload")
+        tasks = Path(f"/proc/{children_of(process.pid)[0]}/task")
+        until(
+            lambda: any("pipe_write" in read_or_empty(task / "wchan") for task in tasks.iterdir()),
+            "the copying of the first line to block",
+        )
+        process.stdin.write(b"\n")
+        process.stdin.flush()
+        until(lambda: "payload-exit" in read_or_empty(box.work / "trace"), "the payload's end")
+        assert stream.read_to_end() == "first\nREADY\n"
+    assert (box.finish(process).code, box.report()["reason"]) == (code, reason)
 
 
 def sha256(path):

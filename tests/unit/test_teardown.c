@@ -54,7 +54,7 @@ static void remove_base(void) {
 static void tear_down(void) {
     Resources resources = resources_new(&record, base, root_path);
     outcome->problem_count = 0;
-    teardown(&resources, SECOND, NULL, &(Loop){0}, outcome);
+    teardown_abandoned(&resources, SECOND, outcome);
 }
 
 START_TEST(the_record_is_enough_and_a_second_call_does_no_harm) {
