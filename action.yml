@@ -19,7 +19,8 @@ inputs:
   prepare:
     description: >-
       true or false: whether to use sudo to load nsrun's AppArmor profile, and to start a systemd
-      manager for the runner's user. The default is true only on runners that GitHub hosts.
+      manager for the runner's user. The default is true only on runners that GitHub hosts. Without
+      sudo, as in a container, the step is left out.
     default: ${{ runner.environment == 'github-hosted' }}
 
 outputs:

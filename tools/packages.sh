@@ -26,6 +26,7 @@ for_all_from_npm+=(jasmine@5 ava@6 c8@10 nyc@17 yarn@1 pnpm@9 bun@1 deno@2 types
   @swc/cli@0 @swc/core@1 nx@24 turbo@2 @playwright/test@1 puppeteer-core@24 karma@6
   karma-jasmine@5 karma-chrome-launcher@3)
 for_all_from_conda+=(uv gradle dotnet-sdk)
+newer_package_managers=(@yarnpkg/cli-dist@4 pnpm@12)
 
 for_testing_a_release=(bubblewrap busybox-static python3-venv python3-yaml qemu-system-arm cpio curl)
 for_testing_a_release_from_conda=(actionlint)
@@ -73,14 +74,16 @@ make_test_tools() {
   [ -w "$test_tools" ] || as_root install -d -o "$(id -u)" -m 755 "$test_tools"
 }
 
+# `need_from_npm FOLDER PACKAGE...`. Two versions of one program need two folders.
 need_from_npm() {
-  local installed=$test_tools/from-npm
+  local prefix=$test_tools/$1
+  shift
   need_npm
-  if [ "$(cat "$installed" 2>/dev/null)" != "$*" ]; then
-    echo "dev: installing $* in $test_tools" >&2
+  if [ "$(cat "$prefix/from-npm" 2>/dev/null)" != "$*" ]; then
+    echo "dev: installing $* in $prefix" >&2
     make_test_tools
-    (umask 022 && in_turn quietly npm install --prefix "$test_tools" --no-audit --no-fund "$@")
-    echo "$*" >"$installed"
+    (umask 022 && in_turn quietly npm install --prefix "$prefix" --no-audit --no-fund "$@")
+    echo "$*" >"$prefix/from-npm"
   fi
 }
 

@@ -45,7 +45,8 @@ part_host() {
   need "${for_testing[@]}"
   if [ -n "${all:-}" ]; then
     need "${for_all[@]}" "lib$(basename "$(realpath "$python")")-testsuite"
-    need_from_npm "${for_all_from_npm[@]}"
+    need_from_npm . "${for_all_from_npm[@]}"
+    need_from_npm package-managers "${newer_package_managers[@]}"
     need_from_conda "${for_all_from_conda[@]}"
   fi
   build build-test -Dtests=true -Dwerror=true

@@ -104,7 +104,7 @@ ON_ARM64 = """
     ./nsrun-aarch64 --containment=scope "$@" 2>/dev/null
     echo "$? $(tr -d '\\n' </tmp/report.json)"
     rm /tmp/report.json
-    /usr/bin/setpriv --reuid=1000 --regid=1000 --clear-groups package/bin/nsrun "$@" 2>/dev/null
+    /usr/bin/setpriv --reuid=1000 --regid=1000 --clear-groups package/bin/nsrun.bin "$@" 2>/dev/null
     echo "$? $(tr -d '\\n' </tmp/report.json)"
     ! pidof sleep && ! ls -d /tmp/nsrun* 2>/dev/null
 """
