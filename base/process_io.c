@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -37,6 +38,20 @@ static bool may_be_writing(const Process *process, int dir) {
         if (strstr(channel, other_waits[i]))
             return false;
     return true;
+}
+
+/* The second number in a thread's schedstat is that time, in nanoseconds. */
+static Usec read_cpu_wait(int dir) {
+    AUTO_CLOSEDIR DIR *threads = dir_list_at(dir, "task");
+    Usec total = 0;
+
+    for (struct dirent *thread; threads && (thread = dir_next(threads));) {
+        AUTO_FREE char *name = string_format("%s/schedstat", thread->d_name);
+        AUTO_TEXT Text numbers = {0};
+        (void)file_read_at(dirfd(threads), name, 256, &numbers);
+        total += strtoll(strchrnul(text_string(&numbers), ' '), NULL, 10) / 1000;
+    }
+    return total;
 }
 
 /* `number` names a link in `fds`, a process's directory of descriptors. */
@@ -85,6 +100,7 @@ ProcessIo process_read_io(const Process *process) {
     ProcessIo io = {
         may_be_writing(process, dir),
         read_number(dir, "io", "wchar:"),
+        read_cpu_wait(dir),
         read_number(dir, "status", "RssAnon:") << 10,
     };
 

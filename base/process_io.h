@@ -1,6 +1,7 @@
 /* What a process is doing with its input and output. Like process_detail.h, this may block. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/process.h"
 
 typedef enum {
@@ -12,6 +13,7 @@ typedef enum {
 typedef struct {
     bool may_be_writing; /* false only if it is known to wait for something else */
     uint64_t written;    /* bytes so far, with those of the children that it has reaped */
+    Usec cpu_wait;       /* how long its threads have been ready to run while others had the CPU */
     uint64_t memory;     /* bytes of its own */
 
     ProcessInput input;

@@ -103,7 +103,8 @@ bool machine_lacks_controller(const char *name, Error *why) {
     if (facts && string_ends_with(facts, "\t0"))
         error_set(why, "this host's kernel has it switched off; boot with cgroup_enable=%s", name);
     else if (facts && !string_after(facts, "0\t"))
-        error_set(why, "this host gives it to cgroup v1; boot with cgroup v2 alone");
+        error_set(why, "this host gives it to cgroup v1; boot with cgroup v2 alone "
+                       "(systemd.unified_cgroup_hierarchy=1)");
     else if (top >= 0 && cgroup_has_controller(top, name) == 0)
         error_set(why, "/sys/fs/cgroup does not offer it; have it delegated to this container");
     else

@@ -17,6 +17,10 @@
 #define BYTES_PER_HELD 4
 #define BYTES_FOR_SUMMARY ((uint64_t)256 << 10)
 
+/* On a busy host the budget stretches by the time that filters wait for a CPU. A daemon's spinning
+ * threads can keep each other waiting for ever, so it stretches by no more than this factor. */
+#define STRETCH_MAX 10
+
 typedef struct {
     ProcessIo io;
     bool has_exited, is_known_daemon;
@@ -107,6 +111,7 @@ static bool is_filter(const Look *look, const Process *process) {
 static void add_up(ProcessIo *sum, const ProcessIo *io) {
     sum->may_be_writing |= io->may_be_writing;
     sum->written += io->written;
+    sum->cpu_wait += io->cpu_wait;
     sum->memory += io->memory;
     sum->unread += io->unread;
 }
@@ -122,6 +127,7 @@ void filters_find(Filters *filters, const ProcessList *leftovers, ProcessList *s
         }
     filters->looked_at = clock_now();
     filters->written = sum.written;
+    filters->cpu_wait = sum.cpu_wait;
     filters->least_unread = sum.unread;
     filters->bytes_left =
         BYTES_PER_UNREAD * sum.unread + BYTES_PER_HELD * sum.memory + BYTES_FOR_SUMMARY;
@@ -147,7 +153,15 @@ static void spend_time(Filters *filters, const Look *look, bool others_are_endin
     else if (!await_reader && !others_are_ending)
         filters->time_spent += now - filters->looked_at;
     filters->looked_at = now;
+    if (sum.cpu_wait > filters->cpu_wait)
+        filters->time_starved += sum.cpu_wait - filters->cpu_wait;
+    filters->cpu_wait = sum.cpu_wait;
     filters->output_pending = await_reader || sum.unread > 0;
+}
+
+static bool has_time_left(const Filters *filters) {
+    return filters->time_spent - filters->time_starved < filters->budget &&
+           filters->time_spent < STRETCH_MAX * filters->budget;
 }
 
 /* A daemon with a piped stdin may be what holds a true filter's pipe open. So those whose input has
@@ -159,7 +173,7 @@ static void spare_for_second_round(Filters *filters, const Look *look, ProcessLi
     if (spared->count == look->processes->count)
         spared->count = 0;
     filters->second_round = true;
-    filters->time_spent = 0;
+    filters->time_spent = filters->time_starved = 0;
 }
 
 void filters_review(Filters *filters, const ProcessList *living, bool others_are_ending,
@@ -167,7 +181,7 @@ void filters_review(Filters *filters, const ProcessList *living, bool others_are
     Look look = look_take(filters, living);
 
     spend_time(filters, &look, others_are_ending);
-    if (filters->time_spent < filters->budget)
+    if (has_time_left(filters))
         for (size_t i = 0; i < living->count; i++)
             process_list_add(spared, &living->items[i]);
     else if (!filters->second_round)

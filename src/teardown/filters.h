@@ -20,6 +20,8 @@ typedef struct {
     Usec budget;
 
     Usec time_spent, looked_at;
+    Usec time_starved; /* how long they have waited for a CPU in this round */
+    Usec cpu_wait;     /* of all filters, at the last look */
     bool second_round;
     uint64_t written;    /* by all filters, at the last look */
     uint64_t bytes_left; /* that they may write before a slow reader stops excusing them */

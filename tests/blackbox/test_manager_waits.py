@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import Mode, until
-from test_hosts import bus_at, mock_bus, stay_silent
+from test_hosts import bus_at, is_in_cgroup_v1, mock_bus, stay_silent
 
 
 @pytest.mark.parametrize("option", ["--containment=scope", "--memory=1G", "--slice=a"])
@@ -15,7 +15,9 @@ def test_a_run_that_needs_the_manager_waits_until_the_arm_timeout(boxes, option)
         began = time.monotonic()
         result = box.run(option, "--arm-timeout-ms=2500", env=bus_at(box.dir / "bus"))
     assert time.monotonic() - began >= 2.5
-    assert result.code == 70 and "only busy, raise --arm-timeout-ms" in result.err
+    no_manager_could_help = option == "--memory=1G" and is_in_cgroup_v1("memory")
+    remedy = "boot with" if no_manager_could_help else "only busy, raise --arm-timeout-ms"
+    assert result.code == 70 and remedy in result.err
 
 
 def test_a_signal_ends_the_wait_once_the_manager_has_had_a_second(box):

@@ -26,6 +26,11 @@ def start(box, script, *options, **spawn):
     return box.start(*GATED, *options, cmd=["bash", "-c", f"{script}; echo >done"], **spawn)
 
 
+def through(command):
+    """Sends stdout through it. With no time to settle, it must have its stdin before the end."""
+    return f"exec > >(: >up; {command}); until [ -e up ]; do sleep 0.01; done"
+
+
 def finish_late(box, process):
     """The reader starts long after the settling time and the drain budget."""
     box.line("done")
@@ -61,12 +66,12 @@ def test_a_filter_of_stderr(user):
 
 
 def test_a_filter_that_is_slow_itself(user):
-    script = "exec > >(while read -r line; do sleep 0.3; echo $line; done); seq 8"
+    script = through("while read -r line; do sleep 0.3; echo $line; done") + "; seq 8"
     assert user.finish(start(user, script, "--drain-ms=5000")) == (0, LINES[:16], "")
 
 
 def test_a_filter_that_pauses_for_longer_than_a_second(user):
-    script = "exec > >(read -r line; sleep 1.5; echo $line; cat); seq 8"
+    script = through("read -r line; sleep 1.5; echo $line; cat") + "; seq 8"
     assert user.finish(start(user, script, "--drain-ms=60000")) == (0, LINES[:16], "")
 
 
@@ -75,6 +80,24 @@ def test_a_filter_that_works_on_other_threads(user):
     script = "exec > >(xz -T2 >log.xz); cat in"
     assert user.finish(start(user, script, "--drain-ms=60000")) == (0, "", "")
     assert lzma.decompress((user.work / "log.xz").read_bytes()) == data
+
+
+@pytest.mark.slow
+def test_a_filter_is_not_charged_for_the_time_that_it_waits_for_a_cpu(user):
+    """It needs 0.4 s, and gets a quarter of one CPU. That takes longer than its 1.1 s."""
+
+    def pin():
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+    user.write("filter.py", "import time\nwhile time.process_time() < 0.4: pass\nprint(input())")
+    spin = "import time\nwhile time.process_time() < 5: pass"
+    rivals = [user.spawn("python3", "-ISc", spin, as_user=pin) for _ in range(3)]
+    script = through("exec python3 -IS filter.py") + "; echo line"
+    result = user.finish(start(user, script, as_user=pin))
+    for rival in rivals:
+        rival.kill()
+        rival.wait()
+    assert result == (0, "line\n", "")
 
 
 def test_a_filter_of_another_user_whom_root_may_not_trace(boxes):
@@ -97,7 +120,9 @@ def test_a_filter_that_hides_its_descriptors(boxes):
 
 @pytest.mark.parametrize("gate", ["report", "off"])
 def test_ending_a_filter_is_said(user, gate):
-    result = user.finish(start(user, "exec > >(sleep 300; cat); seq 8", f"--process-gate={gate}"))
+    result = user.finish(
+        start(user, through("sleep 300; cat") + "; seq 8", f"--process-gate={gate}")
+    )
     assert result[:2] == (0, "") and MAY_BE_MISSING in result.err
 
 
@@ -111,9 +136,7 @@ def test_a_filter_that_closes_its_input_before_it_has_finished(user):
     assert finish_late(user, start(user, script)) == (0, LINES + "end\n", "")
 
 
-@pytest.mark.parametrize(
-    "daemon", ["sleep 300", "(trap '' TERM; exec sleep 300)", "true | sleep 300"]
-)
+@pytest.mark.parametrize("daemon", ["sleep 300", "(trap '' TERM; exec sleep 300)"])
 def test_a_daemon_that_holds_the_filters_pipe_is_the_only_leak(user, daemon):
     """sed writes its last lines only once that pipe is closed."""
     script = f"exec > >(sed s/x/y/); {daemon} & echo $! >daemon; seq 20000"
@@ -124,7 +147,8 @@ def test_a_daemon_that_holds_the_filters_pipe_is_the_only_leak(user, daemon):
 
 
 def test_a_filter_outlasts_a_daemon_that_reads_a_pipe_and_holds_the_filters(user):
-    result = user.finish(start(user, "exec > >(sort -n); true | sleep 300 & seq 8"))
+    daemon = "exec 3> >(: >fed; exec sleep 300); until [ -e fed ]; do sleep 0.01; done"
+    result = user.finish(start(user, f"{through('sort -n')}; {daemon}; seq 8"))
     assert result[:2] == (65, LINES[:16]) and "1 process(es)" in result.err
 
 

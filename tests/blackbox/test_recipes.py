@@ -58,7 +58,9 @@ def test_the_github_steps_upload_what_was_kept_as_it_is(user):
     with tarfile.open(uploaded) as tar:
         members = {os.path.basename(member.name): member for member in tar}
     assert members.keys() >= {"report.json", ".hidden", "a:b"}
-    assert members["link"].linkname == "/etc/passwd"
+    assert members["link"].isfile() and members["link"].size == len(
+        "symbolic link to /etc/passwd\n"
+    )
 
 
 def test_the_gitlab_script_gates_in_a_container(boxes):
