@@ -135,6 +135,7 @@ static int start_blame(Authority *authority, Error *error) {
     const BlameSetup setup = {
         .listener = authority->attempt.listener,
         .shared = authority->attempt.spec.blame,
+        .root = plan->root,
         .account = plan->account,
         .allowed_processes = &plan->process_patterns,
         .confined = plan->options->confine,

@@ -5,6 +5,7 @@
 #include "ns/user.h"
 #include "src/containment/containment.h"
 #include "src/run/environment.h"
+#include "src/runtimes/agents/agent.h"
 
 typedef struct {
     Attempt *attempt;
@@ -161,6 +162,8 @@ int fall_back_until_ready(Attempt *attempt, Outcome *outcome, Error *error) {
                          error);
     if (r < 0)
         return r;
+    if (plan->options->blame)
+        agents_lay_out(attempt->resources->root.dir);
 
     Search search = {
         attempt,

@@ -85,7 +85,8 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     started->outside = must_have(calloc(1, sizeof *started->outside));
     started->calls = &setup->shared->calls;
     living_find_project(&started->project);
-    notebook->tracker = tracker_new(&started->project, setup->init, &setup->status->notes);
+    notebook->tracker =
+        tracker_new(&started->project, setup->root, setup->init, &setup->status->notes);
     notebook->status = setup->status;
     notebook->can_read = setup->status->complete =
         filter_load_table(&notebook->table, &why) == 0 && check_readable(setup->payload, &why) == 0;

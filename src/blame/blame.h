@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     int listener; /* from filter_install, or negative; the Blame takes it over */
     BlameShared *shared;
+    const char *root;                 /* the path of the run root, where the agents lie */
     const Account *account;           /* the payload's user; NULL if that is the caller */
     const Strings *allowed_processes; /* patterns of those whose calls need not be readable */
     bool confined;

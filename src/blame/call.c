@@ -24,8 +24,14 @@ bool call_check(Call *call, int result) {
 }
 
 CallOrigin *call_identify(Call *call) {
-    if (!call->origin)
-        call->origin = tracker_identify(call->notebook->tracker, call->caller);
+    const CallShape *shape = call->shape;
+    char path[PATH_MAX];
+
+    if (call->origin)
+        return call->origin;
+    uint64_t address = call_argument(call, shape->new_path ? shape->new_path : shape->path);
+    bool has_path = address && peek_string(call->caller->memory, address, path, sizeof path) == 0;
+    call->origin = tracker_identify(call->notebook->tracker, call->caller, has_path ? path : NULL);
     return call->origin;
 }
 

@@ -51,6 +51,7 @@ static void forget_program(Member *member) {
     reader_forget(&member->reader);
     marks_free(&member->marks);
     release_memory(&member->birth_test);
+    member->has_sent_notes = false;
     member->vfork_thread = 0;
     member->signals_seen_at = 0;
     for (size_t i = 0; i < RECENT_ORIGINS_MAX; i++)
@@ -134,6 +135,7 @@ static Member *add(Family *family, const Process *process, const Member *parent)
 
     member->execution = execution_hold(parent->execution);
     member->forked_by = parent->process.pid;
+    member->is_sandboxed = parent->is_sandboxed;
     member->of_parent = execution_hold(parent->execution);
     if (parent->marks.used) {
         marks_read_birth(&parent->marks, process, &test);

@@ -29,6 +29,7 @@ typedef struct Execution {
     Image image;
     CommandLine command;
     Handover handover;
+    bool has_started; /* its first call was seen, which is when an agent can get in */
     /* The rest is worked out at the first call that needs it. */
     bool sought_script, has_variables;
     TestVariables variables;
@@ -44,6 +45,8 @@ typedef struct {
     Execution *of_parent; /* what that process ran at the time, or NULL */
     Reader reader;
     Marks marks;
+    bool has_sent_notes; /* its agent has, since it was forked */
+    bool is_sandboxed;   /* it or an ancestor has restricted itself with Landlock */
     /* For a forked child that has not called exec: the test of its parent's marks. */
     char *birth_test;  /* NULL if the parent uses none */
     bool is_latecomer; /* it was forked after the end of the test that started its program */

@@ -13,6 +13,7 @@
 
 #include "base/walk.h"
 #include "src/blame/noting.h"
+#include "src/runtimes/agents/note.h"
 
 static bool read_path(Call *call, unsigned position, char path[PATH_MAX]) {
     uint64_t address = call_argument(call, position);
@@ -108,15 +109,18 @@ static void note_made_path(Call *call, unsigned dir, const char *path, WriteKind
 
 void observe_make(Call *call) {
     uint64_t address = call_argument(call, call->shape->path);
-    char path[PATH_MAX];
+    char path[NOTE_SIZE_MAX];
     Mark mark;
 
-    /* A mark is cut to fit anyway, so its path may be too long. */
+    /* A mark or an agent's note is cut to fit anyway, so its path may be too long. */
     int r = peek_string(call->caller->memory, address, path, sizeof path);
-    if ((r == 0 || r == -ENAMETOOLONG) && call->shape->kind == CALL_MKDIR &&
-        mark_parse(path, call->caller->thread, &mark))
+    bool may_tell = (r == 0 || r == -ENAMETOOLONG) && call->shape->kind == CALL_MKDIR;
+    const char *note = may_tell ? string_after(path, NOTE_PREFIX) : NULL;
+    if (note)
+        tracker_take_note(call->notebook->tracker, call->caller, note);
+    else if (may_tell && mark_parse(path, call->caller->thread, &mark))
         tracker_note_mark(call->notebook->tracker, call->caller, &mark);
-    else if (call_check(call, r))
+    else if (call_check(call, r) && strlen(path) < PATH_MAX)
         note_made_path(call, call->shape->dir, path, WRITE_ENTRY);
 }
 

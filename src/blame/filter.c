@@ -67,6 +67,7 @@ static const CallShape shapes[] = {
     {"execveat", CALL_EXEC},
     {"set_tid_address", CALL_START},
     {"set_robust_list", CALL_START},
+    {"landlock_restrict_self", CALL_SANDBOX},
 };
 
 _Static_assert(2 * COUNT_OF(shapes) <= COUNT_OF(((CallTable *)NULL)->items), "the table is full");
@@ -88,6 +89,9 @@ static int add_rules(scmp_filter_ctx filter, const CallShape *shape) {
     static const unsigned open_flags[] = {O_CREAT, O_WRONLY, O_RDWR, O_TRUNC};
     int number = seccomp.seccomp_syscall_resolve_name_arch(SCMP_ARCH_NATIVE, shape->name), r = 0;
 
+    /* This libseccomp is older than the call. */
+    if (number == __NR_SCMP_ERROR)
+        return 0;
     if (shape->unless_zero) {
         struct scmp_arg_cmp is_set = {shape->unless_zero - 1U, SCMP_CMP_NE, 0};
         return seccomp.seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY, number, 1, &is_set);

@@ -32,7 +32,8 @@ typedef enum {
     CALL_RING_SETUP, /* of an io_uring */
     CALL_RING_SUBMIT,
     CALL_EXEC,
-    CALL_START, /* the C library makes it in a new thread, process or program */
+    CALL_START,   /* the C library makes it in a new thread, process or program */
+    CALL_SANDBOX, /* the caller restricts itself with Landlock */
 } CallKind;
 
 /* Arguments are counted from 1, and 0 says that the call has no such argument. */

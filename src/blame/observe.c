@@ -51,6 +51,9 @@ static void dispatch(Call *call) {
     case CALL_START:
         tracker_note_start(call->notebook->tracker, call->caller);
         break;
+    case CALL_SANDBOX:
+        tracker_note_sandbox(call->notebook->tracker, call->caller);
+        break;
     case CALL_EXEC:
         tracker_note_exec(call->notebook->tracker, call->caller);
         break;

@@ -9,6 +9,7 @@
 #include "src/blame/exposure.h"
 #include "src/blame/family.h"
 #include "src/blame/vfork.h"
+#include "src/runtimes/agents/entry.h"
 
 /* A thread that has its turn for this long is stuck in the payload's memory or files. */
 #define TURN_PATIENCE_SECONDS 1
@@ -17,6 +18,7 @@ struct Tracker {
     pthread_mutex_t turn; /* it guards the rest */
     atomic_bool is_stuck; /* somebody has waited for the current turn in vain */
     const Project *project;
+    const char *root;
     TrackerNotes *notes;
     Family family;
     CallOrigin **traced;
@@ -35,13 +37,16 @@ typedef struct {
         BY_THE_RUNNER
     } announced;
     bool by_variable;
+    const char *path; /* as in a Thread */
+    bool is_exec;
 } Look;
 
-Tracker *tracker_new(const Project *project, pid_t init, TrackerNotes *notes) {
+Tracker *tracker_new(const Project *project, const char *root, pid_t init, TrackerNotes *notes) {
     Tracker *tracker = must_have(calloc(1, sizeof *tracker));
 
     pthread_mutex_init(&tracker->turn, NULL);
     tracker->project = project;
+    tracker->root = root;
     tracker->notes = notes;
     family_init(&tracker->family, init);
     return tracker;
@@ -202,13 +207,16 @@ static void begin_look(Tracker *tracker, const Task *caller, Look *look) {
 }
 
 /* A child of vfork or posix_spawn has no stack that tells anything. The thread that started it has,
- * and waits for it in the same memory. */
+ * and waits for it in the same memory. An agent does not speak between a fork and its exec either,
+ * and there too the parent waits. */
 static bool read_vfork_parent(Tracker *tracker, Look *look, Member *parent) {
     Member *child = look->member;
     char path[32];
 
+    bool is_silent = parent->reader.runtime->agent && look->is_exec && !child->has_sent_notes;
     if (!child->sought_vfork)
-        child->vfork_thread = vfork_find_thread(&child->process);
+        child->vfork_thread =
+            is_silent ? fork_find_thread(&child->process) : vfork_find_thread(&child->process);
     child->sought_vfork = true;
     if (!child->vfork_thread)
         return false;
@@ -245,7 +253,8 @@ static void read_runtime(Tracker *tracker, const Task *caller, Look *look) {
     look->runtime = member->reader.runtime;
     if (look->runtime->read_call)
         look->runtime->read_call(member->reader.state, &look->program,
-                                 &(Thread){caller->thread, caller->dir}, &look->reading);
+                                 &(Thread){caller->thread, caller->dir, look->path},
+                                 &look->reading);
 }
 
 /* The runtime may still know better which part of that test is running. */
@@ -358,12 +367,13 @@ static CallOrigin *read_origin(Tracker *tracker, const Task *caller, Look *look,
     return call_origin_new(&facts);
 }
 
-CallOrigin *tracker_identify(Tracker *tracker, const Task *caller) {
+CallOrigin *tracker_identify(Tracker *tracker, const Task *caller, const char *path) {
     Look look;
 
     if (!take_turn(tracker))
         return call_origin_new(&(CallFacts){caller->process.pid});
     begin_look(tracker, caller, &look);
+    look.path = path;
     CallOrigin *origin = share(look.member, read_origin(tracker, caller, &look, FOR_A_FILE));
     if (!tracker->notes->exposed[0])
         exposure_check(&caller->process, look.runtime, &look.member->signals_seen_at,
@@ -380,6 +390,7 @@ void tracker_note_exec(Tracker *tracker, const Task *caller) {
         return;
     begin_look(tracker, caller, &look);
     Member *member = look.member;
+    look.is_exec = true;
     /* A search along PATH makes many calls, between which a waiting parent has not moved. */
     if (!member->vfork_thread || !member->pending.origin) {
         CallOrigin *origin = read_origin(tracker, caller, &look, FOR_ITSELF);
@@ -395,6 +406,16 @@ void tracker_note_exec(Tracker *tracker, const Task *caller) {
     end_turn(tracker);
 }
 
+static void let_agent_in(Tracker *tracker, Member *member, const Program *program) {
+    Error why, *unreadable = &tracker->notes->unreadable;
+
+    if (member->execution->has_started)
+        return;
+    member->execution->has_started = true;
+    if (!agent_enter(program, tracker->root, member->is_sandboxed, &why) && !unreadable->text[0])
+        *unreadable = why;
+}
+
 void tracker_note_start(Tracker *tracker, const Task *caller) {
     Program program;
 
@@ -402,6 +423,7 @@ void tracker_note_start(Tracker *tracker, const Task *caller) {
         return;
     Member *member = meet(tracker, caller, &program);
     const Reader *reader = &member->reader;
+    let_agent_in(tracker, member, &program);
     if (caller->thread == caller->process.pid)
         member->is_latecomer =
             is_forked(member) &&
@@ -416,6 +438,27 @@ void tracker_note_mark(Tracker *tracker, const Task *caller, const Mark *mark) {
     if (!take_turn(tracker))
         return;
     marks_apply(&family_meet(&tracker->family, caller)->marks, mark, instant_now());
+    end_turn(tracker);
+}
+
+void tracker_note_sandbox(Tracker *tracker, const Task *caller) {
+    if (!take_turn(tracker))
+        return;
+    family_meet(&tracker->family, caller)->is_sandboxed = true;
+    end_turn(tracker);
+}
+
+void tracker_take_note(Tracker *tracker, const Task *caller, const char *text) {
+    Program program;
+
+    if (!take_turn(tracker))
+        return;
+    Member *member = meet(tracker, caller, &program);
+    const Reader *reader = &member->reader;
+    if (recognise(tracker, member, &program) && reader->runtime->take_note) {
+        member->has_sent_notes = true;
+        reader->runtime->take_note(reader->state, &(Thread){caller->thread, caller->dir}, text);
+    }
     end_turn(tracker);
 }
 

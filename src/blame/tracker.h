@@ -20,17 +20,21 @@
 
 typedef struct Tracker Tracker;
 
-/* `init` is nsrun's own pid 1 in the payload's PID namespace, or 0. The project and the notes must
- * last as long as the process. */
-Tracker *tracker_new(const Project *project, pid_t init, TrackerNotes *notes);
+/* `root` is the path of the run root. `init` is nsrun's own pid 1 in the payload's PID namespace,
+ * or 0. The project, the root and the notes must last as long as the process. */
+Tracker *tracker_new(const Project *project, const char *root, pid_t init, TrackerNotes *notes);
 
-/* Where that call comes from. Drop the result. */
-CallOrigin *tracker_identify(Tracker *tracker, const Task *caller);
+/* Where that call comes from. `path` is as in a Thread. Drop the result. */
+CallOrigin *tracker_identify(Tracker *tracker, const Task *caller, const char *path);
 
 /* The caller is about to call exec; is a new thread, process or program; has made a mark. */
 void tracker_note_exec(Tracker *tracker, const Task *caller);
 void tracker_note_start(Tracker *tracker, const Task *caller);
 void tracker_note_mark(Tracker *tracker, const Task *caller, const Mark *mark);
+
+/* The caller is about to restrict itself with Landlock; its agent has sent a note. */
+void tracker_note_sandbox(Tracker *tracker, const Task *caller);
+void tracker_take_note(Tracker *tracker, const Task *caller, const char *text);
 
 /* Where a process that is not in a hooked call was started. The result lasts as long as the
  * tracker, and may be NULL. `announced` gets the test that the process's marks or variables name.

@@ -18,8 +18,7 @@ static bool starts_a_process(long call) {
     return call == SYS_clone || call == SYS_clone3;
 }
 
-pid_t vfork_find_thread(const Process *child) {
-    Registers registers;
+pid_t fork_find_thread(const Process *child) {
     char path[32];
 
     format_into(path, sizeof path, "/proc/%d/task", child->parent);
@@ -27,14 +26,22 @@ pid_t vfork_find_thread(const Process *child) {
     for (struct dirent *entry; threads && (entry = dir_next(threads));) {
         pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
         ChildRank rank = process_rank_child(child, id);
-        if (rank == CHILD_OLDER)
-            return 0;
-        if (rank != CHILD_NEWEST)
-            continue;
-        AUTO_CLOSE int dir = dir_open_at(dirfd(threads), entry->d_name);
-        bool waits = thread_read_registers(&(Thread){id, dir}, &registers) &&
-                     starts_a_process(registers.call);
-        return waits ? id : 0;
+        if (rank == CHILD_OLDER || rank == CHILD_NEWEST)
+            return rank == CHILD_NEWEST ? id : 0;
     }
     return 0;
+}
+
+pid_t vfork_find_thread(const Process *child) {
+    pid_t id = fork_find_thread(child);
+    Registers registers;
+    char path[64];
+
+    if (!id)
+        return 0;
+    format_into(path, sizeof path, "/proc/%d/task/%d", child->parent, id);
+    AUTO_CLOSE int dir = dir_open_at(AT_FDCWD, path);
+    bool waits =
+        thread_read_registers(&(Thread){id, dir}, &registers) && starts_a_process(registers.call);
+    return waits ? id : 0;
 }

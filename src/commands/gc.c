@@ -19,6 +19,7 @@
 #include "src/commands/survey.h"
 #include "src/containment/containment.h"
 #include "src/report/verdict.h"
+#include "src/runtimes/agents/files.h"
 #include "src/teardown/teardown.h"
 
 /* A root is made an instant before it is locked. */
@@ -184,6 +185,8 @@ static const char *const made_while_arming[] = {
     ROOT_HOME,
     ROOT_XAUTHORITY,
     ROOT_XLOG,
+    NODE_AGENT_FILE,
+    RUBY_AGENT_FILE,
     XSOCKET_LINK,
     (MARKER_ARM MARKER_UNFINISHED),
     (MARKER_ACK MARKER_UNFINISHED),

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "ns/landlock.h"
 #include "src/run/environment.h"
+#include "src/runtimes/agents/files.h"
 
 /* Not /run or /var as a whole: homes, runtime directories and temporary files live there. The
  * resolver's and the time zone's files are often links into them. */
@@ -97,6 +98,8 @@ static void offer_defaults(const Plan *plan, const Places *places, const Ruleset
     offer_within(ruleset, plan->root, ROOT_RUNTIME, GRANT_WRITE);
     offer_within(ruleset, plan->root, ROOT_HOME, GRANT_WRITE);
     offer_within(ruleset, plan->root, ROOT_XAUTHORITY, GRANT_READ);
+    offer_within(ruleset, plan->root, NODE_AGENT_FILE, GRANT_READ);
+    offer_within(ruleset, plan->root, RUBY_AGENT_FILE, GRANT_READ);
     offer_git_settings(ruleset);
     offer_standard_streams(ruleset);
     environment_named_paths(plan->options, plan->display, &read, &written);

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "src/options/table.h"
 #include "src/run/environment.h"
+#include "src/runtimes/agents/agent.h"
 
 typedef struct {
     char *name;
@@ -172,6 +173,8 @@ void variables_apply(const LaunchSpec *spec) {
     set_entries(&changes, &plan->needs.entries);
     set_entries(&changes, &plan->options->env);
     set_own(&changes, spec);
+    if (plan->options->blame)
+        set(&changes, AGENT_SPARE, agent_spare_value());
     if (plan->display)
         set_display(&changes, spec);
     replace_environment(plan->options, &changes);

@@ -13,6 +13,7 @@
 #include "src/run/allowed.h"
 #include "src/run/environment.h"
 #include "src/run/marker.h"
+#include "src/runtimes/agents/files.h"
 #include "src/toolchains/presets.h"
 
 /* A directory that is missing, or is a link into another private area, needs no mount. */
@@ -205,6 +206,8 @@ static void list_own_paths(Plan *plan, const char *root) {
                            plan->runtime_dir ? ROOT_RUNTIME : NULL,
                            plan->display ? ROOT_XAUTHORITY : NULL,
                            plan->home ? ROOT_HOME : NULL,
+                           plan->options->blame ? NODE_AGENT_FILE : NULL,
+                           plan->options->blame ? RUBY_AGENT_FILE : NULL,
                            plan->display ? XSOCKET_LINK : NULL,
                            plan->display ? ROOT_XLOG : NULL};
 

@@ -13,3 +13,7 @@ sources += files(
 )
 subdir('go')
 subdir('python')
+
+subdir('agents')
+subdir('node')
+subdir('ruby')

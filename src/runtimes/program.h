@@ -18,6 +18,8 @@ typedef struct {
 typedef struct {
     pid_t id; /* as nsrun counts; under --private pid the program has another number for it */
     int dir;  /* in /proc */
+    /* The path that its hooked call is about, as it spells it; the new one if there are two. */
+    const char *path; /* NULL if there is none */
 } Thread;
 
 typedef struct {

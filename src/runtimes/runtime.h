@@ -33,9 +33,10 @@ typedef void (*ThreadVisitor)(const char *name, ThreadRole role, const Reading *
 
 /* Only `name`, `versions` and `recognise` are required. */
 typedef struct {
-    const char *name;     /* "CPython" */
-    const char *versions; /* those that can be read, for `nsrun doctor`: "3.9 to 3.14" */
-    bool restarts_calls;  /* a signal never fails one of its hooked calls with EINTR */
+    const char *name;          /* "CPython" */
+    const char *versions;      /* those that can be read, for `nsrun doctor`: "3.9 to 3.14" */
+    bool restarts_calls;       /* a signal never fails one of its hooked calls with EINTR */
+    const struct Agent *agent; /* that must run inside the program; see agents/agent.h */
 
     /* Called once for each process and again after each exec, so it must be quick to say no. A
      * forked child gets a state of its own. `why` is a cause alone, such as "CPython 3.15 is newer
@@ -50,6 +51,9 @@ typedef struct {
     /* A thread has just started, and has run none of its own code. The thread that started it is
      * usually still in that call. Only glibc gives this notice. */
     void (*note_thread)(void *state, const Program *program, const Thread *thread);
+
+    /* The agent has sent a note from that thread. `text` is what follows NOTE_PREFIX. */
+    void (*take_note)(void *state, const Thread *thread, const char *text);
 
     /* Whether a test that read_call once gave is still running in this process, whose threads may
      * be running too. A child's work is put down to the test that started it only for that long,

@@ -1,0 +1,205 @@
+"""--blame names the test and the line under Ruby, and its agent changes nothing."""
+
+import pytest
+from generated import ALL, TOOLS, Suite, blame, place_of, places
+
+pytestmark = pytest.mark.slow
+extended = pytest.mark.extended
+
+NEWEST = str(TOOLS / "newest-ruby/bin/ruby")
+rubies = pytest.mark.parametrize(
+    "ruby", ["ruby", pytest.param(NEWEST, marks=extended)], ids=["oldest", "newest"]
+)
+
+HEAD = """
+def path(name) "#{ENV['TMPDIR']}/leak-#{name}" end
+Dir.mkdir(path('load-FILE'))
+"""
+BODY = """
+    Dir.mkdir(path('own-ID'))
+    Thread.new { Dir.mkdir(path('helper-ID')) }.join
+    system('mkdir', path('child-ID'))
+    Process.wait(fork { Dir.mkdir(path('forked-ID')); exit! })
+  end
+"""
+KINDS = *ALL, "forked"
+EVERYTHING = {"named": KINDS, "lined": KINDS, "kinds": KINDS}
+LOAD_ALL = "-e", "Dir['./*_test.rb'].each { |file| require file }"
+
+
+@rubies
+@pytest.mark.parametrize(
+    "mode", [pytest.param("", marks=extended), "parallelize_me!"], ids=["serial", "threads"]
+)
+def test_minitest(user, ruby, mode):
+    head = f"require 'minitest/autorun'{HEAD}class TFILE < Minitest::Test\n{mode}\n"
+    suite = Suite(user, "FILE_test.rb", head, "  def test_ID" + BODY, "end\n", files="ab", tests=4)
+    suite.check([ruby, *LOAD_ALL], "TFILE#test_ID", **EVERYTHING, env={"MT_CPU": 4})
+
+
+@extended
+def test_minitest_under_rake_and_bundler(user):
+    head = f"require 'minitest/autorun'{HEAD}describe 'FILE' do\n"
+    suite = Suite(user, "FILE_test.rb", head, "  it 'ID' do" + BODY, "end\n", tests=1)
+    user.write("Gemfile", "gem 'minitest'\ngem 'rake'\n")
+    user.write(
+        "Rakefile", "require 'rake/testtask'\nRake::TestTask.new { _1.pattern = '*_test.rb' }"
+    )
+    suite.check(["bundle", "exec", "rake", "test"], "FILE#test_0001_ID", **EVERYTHING)
+
+
+@extended
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_rspec(user, jobs):
+    head = HEAD + "RSpec.describe 'FILE' do\n"
+    suite = Suite(user, "FILE_spec.rb", head, "  it 'ID' do" + BODY, "end\n", tests=5)
+    # rspec runs in parallel only as several processes.
+    command = ["sh", "-c", f"ls *_spec.rb | xargs -P{jobs} -n{4 // jobs} rspec"]
+    suite.check(command, "FILE_spec.rb::FILE ID", **EVERYTHING)
+
+
+MAKE = """def make(name) Dir.mkdir("#{ENV['TMPDIR']}/leak-#{name}") end\n"""
+RSPEC_HOOKS = """
+RSpec.describe 'all' do
+  before(:all) { make('shared-setup') }
+  before { make('setup') }
+  after { make('teardown') }
+  after(:all) { make('shared-teardown') }
+  it('one') { make('test') }
+end
+"""
+
+
+@extended
+def test_a_hook_of_rspec_says_so(user):
+    user.write("a_spec.rb", MAKE + RSPEC_HOOKS)
+    found = blame(user, ["rspec", "a_spec.rb"])
+    assert {name: (origin["test"], origin["phase"]) for name, origin in found.items()} == {
+        "shared-setup": ("a_spec.rb", "shared-setup"),
+        "setup": ("a_spec.rb::all one", "setup"),
+        "test": ("a_spec.rb::all one", None),
+        "teardown": ("a_spec.rb::all one", "teardown"),
+        "shared-teardown": ("a_spec.rb", "shared-teardown"),
+    }
+
+
+MANY_WAYS = """
+%w[minitest/autorun fileutils open3 pathname socket].each { |name| require name }
+def path(name) "#{ENV['TMPDIR']}/leak-#{name}" end
+JOBS = Queue.new
+class T < Minitest::Test
+  i_suck_and_my_tests_are_order_dependent!
+  def setup = (make('setup') if name == 'test_ways')
+  def teardown = (make('teardown') if name == 'test_ways')
+
+  def test_first_starts_a_pool
+    Thread.new { loop { JOBS.pop.call } }
+  end
+
+  def test_second_uses_it
+    done = Queue.new
+    JOBS << -> { done << Dir.mkdir(path('pooled')) }
+    done.pop
+  end
+
+  def test_ways
+    File.write(path('written'), '')
+    File.open(path('opened'), mode: 'w') { |file| file << 1 }
+    open(path('kernel'), 'a').close
+    Pathname(path('pathname')).binwrite('')
+    FileUtils.mkdir_p(path('deep/er'))
+    FileUtils.cp(__FILE__, path('copied'))
+    File.symlink('nowhere', path('linked'))
+    UNIXServer.new(path('socket'))
+    `mkdir #{path('quoted')}`
+    Open3.capture2('mkdir', path('piped'))
+    spawn('sleep', '600', %i[out err] => '/dev/null')
+    fork { [$stdout, $stderr].each { _1.reopen('/dev/null') }; sleep 601 }
+    require './library'
+  end
+end
+"""
+
+
+@rubies
+def test_each_way_to_leak(user, ruby):
+    user.write("a_test.rb", MAKE + MANY_WAYS)
+    user.write("library.rb", "make('import')")
+    found = blame(user, [ruby, "a_test.rb"])
+
+    pooled = found.pop("pooled")
+    assert (pooled["test"], places(pooled)[0]) == (None, place_of(user, "a_test.rb", "'pooled'"))
+    assert {origin["test"] for origin in found.values()} == {"T#test_ways"}
+    phases = {name: origin["phase"] for name, origin in found.items() if origin["phase"]}
+    assert phases == {name: name for name in ("setup", "teardown", "import")}
+    assert places(found.pop("import"))[1] == ("library.rb", 1)
+    assert len(found) == 12
+    for name, origin in found.items():
+        word = "deep/er" if name == "deep" else f"'{name}'"
+        assert place_of(user, "a_test.rb", word) in places(origin), name
+    origins = [process["origin"] for process in user.report()["leaks"]["processes"]]
+    assert sorted((origin["test"], places(origin)[0]) for origin in origins) == [
+        ("T#test_ways", place_of(user, "a_test.rb", word)) for word in ("'600'", "601")
+    ]
+
+
+SELF_PORTRAIT = """
+require 'timeout'
+def failure
+  yield
+rescue StandardError => e
+  [e.class, e.message, e.cause]
+end
+Warning[:experimental] = false
+p ENV['RUBYOPT'], ENV['NSRUN_AGENT']&.delete('.'), Thread.list.size, $!
+p failure { Dir.mkdir('/dev/null/x') }, failure { Dir.mkdir(7) }, failure { File.new }
+p failure { Timeout.timeout(0.05) { loop { File.write('/dev/null', '') } } }.first
+p system('exit 3'), $?.exitstatus, `echo $RUBYOPT`, IO.popen(['echo', 'a'], &:read)
+p respond_to?(:system), Kernel.respond_to?(:system), File.open(__FILE__, chomp: true, &:gets)
+ractor = Ractor.new { Thread.new { File.write('/dev/null', 'abc') }.value }
+p ractor.respond_to?(:value) ? ractor.value : ractor.take
+Dir.mkdir("#{ENV['TMPDIR']}/leak-own")
+"""
+
+
+@rubies
+@pytest.mark.parametrize(
+    "script, has_line",
+    [
+        ("$RUBY -w portrait.rb", True),
+        ("RUBYOPT='--enable=frozen-string-literal -W1' $RUBY portrait.rb", True),
+        pytest.param("touch Gemfile; $RUBY -rbundler/setup portrait.rb", True, marks=extended),
+        ("$RUBY --disable rubyopt portrait.rb", False),
+    ],
+    ids=["warnings", "options", "bundler", "disabled"],
+)
+def test_the_suite_sees_no_difference(user, ruby, script, has_line):
+    user.write("portrait.rb", SELF_PORTRAIT)
+    script = f"RUBY={ruby}; {script} 2>&1"
+
+    bare = user.run("--leak-gate=off", sh=script, env={"NSRUN_AGENT": ""})
+    result, report = user.run_reported("--blame", "--leak-gate=report", sh=script)
+    assert (result.code, result.out) == (0, bare.out) and bare.code == 0
+    (leak,) = report["leaks"]["files"]
+    assert places(leak["origin"]) == [place_of(user, "portrait.rb", "leak-own")] * has_line
+
+
+INTERRUPTED = """
+trap('USR1') {}
+parent = Process.pid
+pest = fork { 200_000.times { Process.kill('USR1', parent); sleep 0.00002 } }
+begin
+  1500.times { |n| File.write("#{ENV['TMPDIR']}/f", ''); Dir.mkdir("#{ENV['TMPDIR']}/#{n}") }
+  1500.times { |n| Dir.rmdir("#{ENV['TMPDIR']}/#{n}") }
+  File.unlink("#{ENV['TMPDIR']}/f")
+ensure
+  Process.kill('KILL', pest)
+  Process.wait(pest)
+end
+"""
+
+
+def test_a_signal_fails_no_call(user):
+    user.write("interrupted.rb", INTERRUPTED)
+    result = user.run("--blame", cmd=["ruby", "interrupted.rb"])
+    assert result.code == 0, result
