@@ -1,3 +1,7 @@
+/* The kernel lists the children of each thread in /proc/PID/task/TID/children, and a walk
+ * through those files is much quicker than reading every process on the host. The tree keeps
+ * changing during the walk. So each child is checked to still have its parent, and orphans that
+ * move to this process meanwhile are picked up at the end. */
 #include "base/descendants.h"
 
 #include <fcntl.h>
@@ -10,7 +14,8 @@
 
 #define CHILDREN_FILE "/proc/thread-self/children"
 #define CHILDREN_LIMIT ((size_t)64 << 20)
-/* The bound is for one that keeps forking and exiting. */
+/* A process that keeps forking and exiting makes new orphans for ever, and would never let the
+ * walk end. */
 #define ADOPTIONS_MAX 256
 
 static void add_if_child(ProcessList *list, pid_t number, const Process *parent) {

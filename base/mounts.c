@@ -65,7 +65,8 @@ int mounts_attach(const char *source, const char *target, const char *type, cons
     lib.mnt_context_set_fstype(context, type ? type : "none");
     lib.mnt_context_set_options(context, options);
 
-    /* Its errors can be positive, and 0 alone is no success. */
+    /* mnt_context_mount can return a positive number for an error. It can also return 0 without
+     * having mounted, so the status is checked as well. */
     bool mounted = lib.mnt_context_mount(context) == 0 && lib.mnt_context_get_status(context) == 1;
     int cause = lib.mnt_context_get_syscall_errno(context);
     lib.mnt_free_context(context);

@@ -1,3 +1,7 @@
+/* The trees walked here belong to a suite, which may have made them deeper than any path can
+ * name, closed their directories, or put links and mounts in them. So the walk goes from
+ * descriptor to descriptor and never uses a path, and it checks each directory's identity and
+ * mount after opening it. It keeps its own stack of levels, since recursion would overflow. */
 #include "base/walk.h"
 
 #include <fcntl.h>

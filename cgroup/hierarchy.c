@@ -1,3 +1,7 @@
+/* /proc/self/cgroup gives this process's cgroup only as a path from the root of its cgroup
+ * namespace. To find the directory, the usual mount points are tried first, and then each
+ * cgroup2 mount. In a container a mount may show another part of the hierarchy, so there a
+ * candidate counts only if it lists this process. */
 #include "cgroup/hierarchy.h"
 
 #include <fcntl.h>
@@ -43,7 +47,7 @@ uint64_t cgroup_namespace(void) {
     return identity;
 }
 
-/* 1, 0 or -errno. */
+/* Returns 1 if that cgroup lists this process, 0 if not, or -errno. */
 static int holds_this_process(int dir) {
     PidList pids = {0};
     int r = cgroup_read_pids(dir, &pids);
@@ -76,9 +80,9 @@ typedef struct {
     const char *own;
     char *found;
     int failure; /* of a look at a mount that may have been the right one */
-} Search;
+} MountSearch;
 
-static void try_mount(Search *search, const char *mount_point, const char *relative) {
+static void try_mount(MountSearch *search, const char *mount_point, const char *relative) {
     AUTO_FREE char *path = string_format("%s/%s", mount_point, relative);
     path_tidy(path);
     int r = is_own_cgroup(path);
@@ -89,7 +93,7 @@ static void try_mount(Search *search, const char *mount_point, const char *relat
 }
 
 static int try_listed_mount(const MountEntry *mount, void *context) {
-    Search *search = context;
+    MountSearch *search = context;
     const char *relative = path_beneath(search->own, mount->root);
     if (relative && string_equal(mount->type, "cgroup2"))
         try_mount(search, mount->target, relative);
@@ -109,7 +113,7 @@ static int read_own(Text *listing, const char **own) {
 int cgroup_find_own(char **path, Error *error) {
     static const char *const usual[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
     AUTO_TEXT Text listing = {0};
-    Search search = {0};
+    MountSearch search = {0};
 
     int r = read_own(&listing, &search.own);
     if (r < 0)
@@ -150,7 +154,7 @@ char *cgroup_enclosing_unit(const char *path) {
     return NULL;
 }
 
-/* 1, 0 or -errno. */
+/* Returns 1 if systemd has set that attribute, 0 if not, or -errno. */
 static int has_mark(const char *path, const char *attribute) {
     char value[4];
     ssize_t length = getxattr(path, attribute, value, sizeof value);
@@ -160,7 +164,7 @@ static int has_mark(const char *path, const char *attribute) {
     return length == 1 && value[0] == '1';
 }
 
-/* 1, 0 or -errno. */
+/* Returns 1 if it belongs to this user, 0 if not, or -errno. */
 static int is_ours(const char *path) {
     struct stat status;
     return stat(path, &status) < 0 ? negative_errno() : status.st_uid == geteuid();

@@ -48,7 +48,8 @@ static bool take_bytes(const char *value, UnitProperty *property) {
            parse_size(value, &property->number) || take_share(value, property);
 }
 
-/* Here it is 0 that asks for nothing, and infinity that asks for most. */
+/* A protection such as MemoryMin is the reverse of a limit: 0 sets none, and infinity sets the
+ * most. So it is for 0 that the kernel need show nothing. */
 static bool take_protection(const char *value, UnitProperty *property) {
     bool valid = take_bytes(*value ? value : "0", property);
     property->shape = property->number > 0 ? SHOWN_AS_BYTES : SHOWN_NOWHERE;

@@ -1,3 +1,7 @@
+/* Being read-only is a flag of a mount, not of a directory. So each path is first bound onto
+ * itself, which makes it a mount. That flag does not reach the mounts beneath, so each of those
+ * is remounted too. At the end every path is checked, since a seccomp filter can make a mount
+ * call seem to succeed. */
 #include "ns/readonly.h"
 
 #include <fcntl.h>

@@ -1,3 +1,7 @@
+/* The order of the steps matters. The cgroup comes first, so that all that follows is contained.
+ * The namespaces come before anything opens a path in them. Privileges go after all that needs
+ * them, and the resource limits come last. A step that fails leaves its error in the
+ * LaunchResult, with a class that tells the authority what to fall back from. */
 #include "src/launcher/launcher.h"
 
 #include <fcntl.h>
@@ -86,7 +90,7 @@ static int open_up_pipes(Error *error) {
     return 0;
 }
 
-/* Held open, it is scanned even if the suite moves it. */
+/* The private HOME is held open, so that it is scanned even if the suite moves it. */
 static int open_home(Launcher *launcher, Error *error) {
     Places *places = &launcher->places;
 

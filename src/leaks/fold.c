@@ -1,3 +1,8 @@
+/* A name is split into words, and each word is judged: did a person spell it, or did a program
+ * draw it at random? Shapes that common libraries make, such as UUIDs and Python's eight
+ * characters after "tmp", are known outright. For the rest, the bits that it would take to spell
+ * the word (spelling.h) are compared with the bits that it would take to draw it. The difference
+ * is called the evidence. */
 #include "src/leaks/fold.h"
 
 #include <ctype.h>
@@ -114,13 +119,15 @@ static Part judge_word(const char *word, size_t length, bool is_first) {
 
     double whole = evidence_of_random(word, 0, length) - (is_first ? BITS_NO_PREFIX : 0);
     double end = evidence_of_random_end(word, length), best = end > whole ? end : whole;
-    /* The number in worker1234 is evidence already. */
+    /* In worker1234 the number is what varies, so folding more than that takes much stronger
+     * evidence. */
     if (digits >= 4 && best <= 3 * BITS_CONVINCING)
         return (Part){head, digits};
     if (best <= BITS_CONVINCING)
         return (Part){length, 0};
-    /* After a fixed word, to fold too much is only broad, while to keep too much would not match.
-     */
+    /* After a fixed word, prefer folding this word whole. That only makes the pattern a little
+     * broad, while keeping a random start as if it were a prefix would miss the next run's
+     * names. */
     double caution = is_first ? 0 : BITS_CONVINCING + BITS_ODD_LENGTH;
     return end > whole + caution ? split_glued(length) : (Part){0, length};
 }
@@ -236,7 +243,8 @@ char *fold_name(const char *name) {
 
         /* tmp* or log* would cover far more than tmpk3jx9abq or log1234. */
         bool glued = part.fixed > 0, is_number = strspn(at, DIGITS) >= part.random;
-        /* A long number varies in length, and its first digits are anchor enough. */
+        /* A long number varies in length, so it needs a star. Asking for its first digits keeps
+         * that star from matching everything. */
         if (!anchored && is_number && part.random >= LONG_NUMBER) {
             add_each_byte(&out, at, LONG_NUMBER - 1);
             anchored = true;
@@ -256,7 +264,8 @@ char *fold_last_word(const char *name) {
     AUTO_TEXT Text out = {0};
     size_t start = 0, length = 0;
 
-    /* The length passes over an extension. */
+    /* Short words are passed over, so that an extension such as .json is not taken for the last
+     * word. */
     for (size_t at = 0; name[at];) {
         size_t found = word_length(name + at);
         if (found >= SHORTEST_RANDOM) {

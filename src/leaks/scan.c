@@ -1,3 +1,7 @@
+/* A directory is one leak, whatever it holds, so a place is normally listed only at its top. The
+ * scan enters a directory only if it is on the way to a path of nsrun's own, or to what a
+ * pattern such as cache/v1 names. Whatever else lies in such a directory is then a leak of its
+ * own. */
 #include "src/leaks/scan.h"
 
 #include <string.h>
@@ -6,8 +10,6 @@
 #include "src/leaks/match.h"
 #include "src/leaks/own.h"
 
-/* A place is listed at its top, and beneath that only in directories that are on the way to a path
- * of nsrun's own or to what a pattern names. */
 typedef struct {
     const Scan *scan;
     OwnPaths own;

@@ -66,7 +66,8 @@ int destination_open(const Destination *destination) {
                : open_for_appending(destination);
 }
 
-/* If its directory does not let it go, a file of the user's own is at least emptied. */
+/* An old report must not pass for this run's. If its directory is not writable, a file that is
+ * the user's own is emptied instead. */
 static int remove_old(int dir, const char *name) {
     struct stat status;
 

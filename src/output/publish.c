@@ -1,3 +1,8 @@
+/* Any write can block, so each is an errand that gets the run's patience. A report that cannot
+ * be written changes the verdict, and so can a signal that comes meanwhile. Therefore files are
+ * written again if the verdict has changed, and the messages for people come last. The ledger
+ * has a bit for each format that was written, so that a takeover adds no second line to a
+ * history. */
 #include "src/output/publish.h"
 
 #include <unistd.h>

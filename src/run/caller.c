@@ -42,7 +42,7 @@ void caller_capture(Caller *caller) {
     sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &blocked, &caller->mask);
 
-    /* Were it ignored, the kernel would throw every exit status away. */
+    /* If SIGCHLD stayed ignored, the kernel would throw every child's exit status away. */
     caller->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     caller->umask = umask(0);
     umask(caller->umask);
@@ -127,7 +127,8 @@ void signal_forward(pid_t receiver, const Signal *signal) {
 void signal_die_by(int number) {
     sigset_t only;
 
-    /* A core pattern that is a pipe ignores the limit. */
+    /* This limit has no effect where core dumps go to a pipe, so the process is also made not
+     * dumpable. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     prctl(PR_SET_DUMPABLE, 0L);
     signal(number, SIG_DFL);

@@ -1,3 +1,8 @@
+/* The supervisor's life has three parts. It prepares the plan and the outputs, and starts the
+ * authority. It then follows the authority: it takes its two turns in the handshake, and passes
+ * on the caller's signals. When the authority has ended, the ledger shows whether it finished
+ * its work. If it did not, the supervisor tears down and reports in its place, and skips the
+ * steps that the ledger marks as done. */
 #include "src/supervisor/supervisor.h"
 
 #include <fcntl.h>
@@ -253,7 +258,7 @@ static void take_over(Supervisor *supervisor) {
                          &supervisor->patience};
     Error cause;
 
-    /* A confined leftover would refuse signals that carry nsrun's label. */
+    /* A leftover under an AppArmor profile of its own would refuse signals from nsrun's profile. */
     apparmor_leave_profile();
     if (!ledger->done.concluded && ledger->course.released) {
         ledger->course.authority_died = true;
@@ -400,14 +405,14 @@ static int prepare(Supervisor *supervisor, Error *error) {
     int r = front_split_if_needed(&plan->caller, signals, error);
     if (r >= 0) {
         supervisor->ledger->own.front = r;
-        /* Their file system may not answer. */
+        /* Opening an output can block on its file system, so a signal may end nsrun meanwhile. */
         caller_allow_ending(&plan->caller, true);
         r = outputs_prepare(&supervisor->outputs, plan, error);
         caller_allow_ending(&plan->caller, false);
     }
     if (r == 0)
         r = check_spare_descriptors(signals, error);
-    /* From here on every mode is given in full. */
+    /* The caller's umask is in the plan, and is applied by hand wherever it should count. */
     umask(0);
     AUTO_FREE char *begin = string_format("arm-begin suite=%s", options->suite);
     if (trace_step(&supervisor->tracer, begin, error) < 0)
@@ -453,7 +458,8 @@ void supervisor_run(const Options *options) {
     };
     Error error = {""};
 
-    /* It starts anew at the release. Until then it only bounds the wait for a stalled output. */
+    /* The timeout starts anew at the release. Until then it only bounds the wait for a stalled
+     * output. */
     course_start_timeout(&ledger->course, options->timeout);
     int r = plan_begin(&supervisor.plan, options, &error);
     supervisor.outcome = outcome_new(&supervisor.plan.patterns);

@@ -22,7 +22,7 @@ static int stay_idle(void *unused) {
 
 void witness_start(Witness *witness, bool payload_has_own_pids) {
     witness->payload_has_own_pids = payload_has_own_pids;
-    /* Without one, every signal counts as a cancel. */
+    /* If no witness can be started, every signal counts as a cancel. */
     (void)errand_start(&witness->process, stay_idle, NULL, -1);
 }
 
@@ -30,7 +30,8 @@ void witness_stop(Witness *witness) {
     errand_give_up(&witness->process);
 }
 
-/* Only a new process has nothing pending. */
+/* Returns whether the witness has that signal pending. It never takes a signal, so this one
+ * would stay pending for ever. The witness is therefore replaced by a new one, which has none. */
 static bool take_pending(Witness *witness, int signal) {
     Process process;
 
@@ -59,7 +60,8 @@ static bool is_from_suite(const Witness *witness, const Signal *signal) {
         return false;
     if (is_descendant(signal->sender))
         return true;
-    /* An exit trap is gone a moment after its signal. So is a shell that hangs up on its jobs. */
+    /* A sender that no longer exists was probably the suite, as when a script has `trap 'kill 0'
+     * EXIT`. But HUP is also what the caller's shell sends to its jobs just before it exits. */
     bool lives = !witness->payload_has_own_pids && (kill(signal->sender, 0) == 0 || errno == EPERM);
     return !lives && signal->number != SIGHUP;
 }

@@ -1,3 +1,7 @@
+/* This runs when the processes are dead and before anything is removed, so what it sees no
+ * longer changes. With --blame, the leaks are collected in an errand, because finding origins
+ * and looking outside the run can block. If that errand is given up or dies, this process
+ * collects the kinds that are still missing, without origins. */
 #include "src/teardown/inspect.h"
 
 #include <fcntl.h>
