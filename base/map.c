@@ -10,11 +10,14 @@ static const char *name_of(const void *item) {
     return *(char *const *)item;
 }
 
-/* FNV-1a */
+uint32_t hash_bytes(uint32_t hash, const void *bytes, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 16777619U;
+    return hash;
+}
+
 static size_t hash(const char *name) {
-    uint32_t value = 2166136261U;
-    for (; *name; name++)
-        value = (value ^ (unsigned char)*name) * 16777619U;
+    uint32_t value = hash_bytes(HASH_START, name, strlen(name));
     return value ^ value >> 16;
 }
 

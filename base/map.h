@@ -3,6 +3,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+/* FNV-1a, which continues from `hash`. Config files hold such hashes, so it must not change. */
+#define HASH_START 2166136261U
+uint32_t hash_bytes(uint32_t hash, const void *bytes, size_t length);
 
 typedef struct {
     void **items; /* in the order of adding, until the user sorts them */

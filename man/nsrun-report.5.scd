@@ -92,6 +92,12 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	the fewest leaks are left out, and the counts then add up to less than the
 	whole.
 
+	A group's *sources* count its leaks more finely, as known debt does. Each has
+	a *count*, a *test*, a *pid*, the *place* of the innermost frame as _FILE:LINE_,
+	and *shared*, which is true for a shared fixture, a hook or an import. Its
+	*site* is a number that is the same for the same code. Each of these may be
+	null, and the *pid* is only an example unless there is a site or *shared*.
+
 	*process_groups*, *process_ungrouped_count* and *process_tests* are the same
 	for processes, and *outside_groups*, *outside_ungrouped_count* and
 	*outside_tests* for leaks outside. The pattern of a process is a value for
@@ -107,6 +113,17 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	attempt, and *write*, the path to give to *--write*. *denied_groups*,
 	*denied_ungrouped_count* and *denied_tests* are as for files, and a group's
 	pattern is that path.
+
+*debt*
+	Null unless the run had known debt. The leaks that the debt covers are not
+	counted in *leaks*, but here. For each kind of which there were any, *known* has
+	the same keys for the count, the groups and the ungrouped. These groups go by
+	the pattern of the debt, and up to 1,000 are listed.
+
+	*paths* has each *pattern* of debt outside the scratch. Its *hidden* is true
+	if the run might not have shown that leak, because a path that the suite
+	creates was there already, or one that it changes was missing. *cpus* is the
+	number of workers that debt allows for where leaks have no origin.
 
 *allowed*, *allowed_processes*
 	Each *pattern* that covered a path, or a process, with its *count*. Prefixes

@@ -495,24 +495,21 @@ only with *--suite*, so name a base that stands there to *gc* with *--base*.
 	alone what is live, foreign or doubtful. Exits 78 if a cleanup is unproven,
 	as it is for a run that had no cgroup.
 
-*review* [*--json*] [*--check*] [*--suite* _LABEL_] [_HISTORY_...]
-	A _HISTORY_ is a file that *--history* wrote, or - for stdin; the default is
-	the setting of that option. Show, for each suite, its _findings_: the leaks,
-	with their random names folded into patterns. Show also which tests leak most,
-	which writes were denied, which *allow* lines no longer match, and what time
-	and memory it takes. Runs that were cut short are not counted. A finding is
-	_open_ while it still happens and is not allowed. With *--check*, exit 1 if
-	one is open, and 64 if there is no run to check.
+*review* [*--json*|*--markdown*] [*--verbose*] [*--check*] [*--suite* _LABEL_] [_HISTORY_...]
+	Show what leaks in the runs that *--history* has collected: a line for each
+	suite, and then the worst findings. With *--check*, exit 1 if a leak is new.
+	*nsrun-review*(1) describes this command and the next four.
 
 *allow* *--suite* _LABEL_ [*--process*] [*--reason* _TEXT_] _GLOB_
 	Add a pattern to that suite's section of the config file. With *--process*,
 	it is one for *--allow-process*.
 
 *allow* *--all* [*--suite* _LABEL_] [*--reason* _TEXT_] [*--dry-run*] [_HISTORY_...]
-	Write a pattern for every open leak into the config file, marked as known debt.
+	Record today's leaks in the config file as known debt, so that only one more
+	fails a run.
 
 *allow* *--prune* [*--suite* _LABEL_] [*--dry-run*] [_HISTORY_...]
-	Drop the lines of known debt that no longer match. No other line is touched.
+	Lower the known debt to what the suite still leaves.
 
 *decline* *--suite* _LABEL_ [*--process*] [*--history* _FILE_] [*--reason* _TEXT_] _GLOB_
 	Record in the history that a leak is a bug to fix, so that *review* proposes
@@ -801,4 +798,4 @@ Death by a signal
 
 # SEE ALSO
 
-*nsrun.conf*(5), *nsrun-report*(5), *systemd-run*(1), *bwrap*(1), *timeout*(1)
+*nsrun-review*(1), *nsrun.conf*(5), *nsrun-report*(5), *systemd-run*(1), *bwrap*(1), *timeout*(1)

@@ -54,7 +54,8 @@ on the next.
 	of that name. The label's case matters. A section may appear more than once.
 
 _KEY_ *=* _VALUE_
-	_KEY_ is any option of a run without its dashes, except *suite*, *config*,
+	_KEY_ is a key of *KNOWN DEBT*, or any option of a run without its dashes,
+	except *suite*, *config*,
 	*no-config*, *defaults*, *help* and *version*. _VALUE_ is what the flag takes,
 	and *yes* or *no* for a switch. A repeatable option takes one value a line.
 	Any other key may stand twice in a section only with the same value.
@@ -97,6 +98,62 @@ directory covers all that is in it.
 	interpreter, by its script's. For *python3 -u /srv/mock.py 80*, any of
 	*python3*, *mock.py*, *python3 mock.py* and *\*/srv/\** matches.
 
+# KNOWN DEBT
+
+An *allow* line lets a run leave any number of what it matches. A line of debt
+says how many, and one more is a leak. *nsrun allow --all* writes these lines, and
+you may edit them. They have no flags or variables.
+
+```
+[suite pytest]
+debt = 3 job-*
+debt = 1 tmp???????? in shared code
+debt = 2 upload-*.png from tests/test_shop.py::test_resize
+debt-changed = 1 ~/.gitconfig from tests/test_git.py::test_login
+debt-process = 1 redis-server per worker
+debt-command = 3fa9c1d2  ; pytest
+```
+
+*debt* is for paths that the suite creates, and *debt-changed* for those that it
+modifies or deletes. Either covers its path whether a run finds it new or
+changed, and all the files in a directory that it names count as one.
+*debt-process* is for processes. The patterns are those of *allow* and
+*allow-process*, and what follows a pattern says whose leaks are counted:
+
+_N_ _PATTERN_
+	Anyone's, in the whole run.
+
+_N_ _PATTERN_ *from* _TEST_
+	That test's. With *--blame*, a leak from another test is new, whether or not
+	_TEST_ runs. A leak whose test is unknown, as all are without *--blame*, may use
+	what is left of any test's line.
+
+_N_ _PATTERN_ *in shared code*
+	Those of shared fixtures, hooks and imports. Each place in the code counts with
+	the most that it left at one time, however often it ran and in however many
+	workers.
+
+_N_ _PATTERN_ *per worker*
+	Anyone's. Each place in the code counts with the most that it left in one
+	process. This is for what the first test in each worker makes for all.
+
+A line of the last two forms turns on *--blame*, which alone can tell workers
+apart. It does not turn on the outside gate. If you set *blame = no*, or where
+*--blame* cannot work, such a line allows _N_ leaks for each CPU.
+
+The lines of one pattern add up. If a merge leaves the same line twice, the
+higher count holds. In a test's name, *\\x*_NN_ stands for the byte with that
+code. In a pattern, a backslash before a space keeps a word such as *from* in it.
+
+*debt-command* holds a hash of a command under which debt was recorded, and a run
+ignores it. It keeps *allow --prune* from taking a history of a few tests for that
+of the whole suite. Delete the line if the command is gone for good.
+
+Version 0.2.0 wrote debt as an *allow* line with a comment that starts with
+"known debt since", a date and a hash in brackets. Such a line still allows any
+number, until *allow --all* or *--prune* replaces it with the count that the
+history shows. Change the comment to keep it as an *allow* line.
+
 # EDITING
 
 *nsrun allow --suite* _LABEL_ _GLOB_ [*--reason* _TEXT_] adds one line after the
@@ -119,16 +176,10 @@ leaves the old file, and at most a _.nsrun-allow.tmp_ that the next edit removes
 *nsrun allow* refuses a file that is a symbolic link or has a mistake in it, a
 pattern with a control character (write *?* instead), and the pattern *\**.
 
-*nsrun allow --all* adds lines in the same way. Their comment marks them as known
-debt, and holds a hash of each command that left the leak:
-
-```
-allow = upload-*  ; known debt since 2026-01-02 [3fa9c1d2]: test_resize
-```
-
-*nsrun allow --prune* removes only lines with such a comment, and only from a
-suite's own section. Change the comment to keep a line for good. Remove other
-lines by hand; *nsrun review* tells which no longer match anything.
+*nsrun allow --all* and *--prune* edit the lines of debt in the same way, and only
+in a suite's own section. They put a new line where it sorts among the others, and
+keep the comment of a line whose count changes. Remove *allow* lines by hand;
+*nsrun review* tells which no longer match anything.
 
 # ROOT
 
@@ -142,6 +193,7 @@ Root takes only some keys from a file that somebody else controls:
 
 Taken
 	*leak-gate*, *process-gate*, *outside-gate*, *blame*, *allow*, *allow-process*,
+	*debt*, *debt-changed*, *debt-process*, *debt-command*,
 	*registered-prefixes*, *no-presets*, *timeout*, *timeout-signal*, the *-ms* keys,
 	*until*, *memory*, *pids*, *cpus*, *tmp-size*, *tmp-inodes*, *containment*,
 	*scratch*, *private*, *allow-nested* and *verbose*.
@@ -177,5 +229,4 @@ nsrun: /src/app/.nsrun.conf:2: unknown key 'timout'; the nearest known key is 't
 
 # SEE ALSO
 
-*nsrun*(1), *glob*(7), and _docs/adoption.md_ in the source for *nsrun review*
-and *nsrun decline*.
+*nsrun*(1), *nsrun-review*(1), *glob*(7)

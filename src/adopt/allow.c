@@ -7,7 +7,7 @@
 #include "src/adopt/adopt.h"
 #include "src/adopt/config_edit.h"
 #include "src/adopt/config_file.h"
-#include "src/adopt/debt.h"
+#include "src/adopt/debt_edit.h"
 #include "src/adopt/review_load.h"
 
 /* Each of these changes `edit`, and returns an exit status. */
@@ -29,16 +29,13 @@ static int allow_one(ConfigEdit *edit, const Options *options, Error *error) {
     return EX_OK;
 }
 
-static void sum_up(ConfigEdit *edit, const Options *options) {
-    static const char *const verbs[2][2] = {{"dropped", "would drop"}, {"added", "would add"}};
-
-    if (edit->changes > 0)
-        message_add(&edit->messages, "%s: %s %zu line%s of known debt", edit->path,
-                    verbs[options->all][options->dry_run], edit->changes,
-                    edit->changes == 1 ? "" : "s");
-    else
+static void sum_up(ConfigEdit *edit, const Options *options, int lines) {
+    if (lines > 0)
+        message_add(&edit->messages, "%s: %s %d line%s of known debt", edit->path,
+                    options->dry_run ? "would change" : "changed", lines, lines == 1 ? "" : "s");
+    else if (edit->changes == 0)
         message_add(&edit->messages, "%s is unchanged: there is no known debt to %s", edit->path,
-                    options->all ? "add" : "drop");
+                    options->all ? "add" : "lower");
 }
 
 static int edit_debt(ConfigEdit *edit, const Options *options, Error *error) {
@@ -49,15 +46,13 @@ static int edit_debt(ConfigEdit *edit, const Options *options, Error *error) {
     int r = review_load(&review, options, &(ConfigText){edit->path, edit->content}, error);
     if (r == 0)
         r = review_require_runs(&review, "in this history", error);
-    if (r == 0 && options->all)
-        r = debt_record(edit, &review, options->reason, clock_wall(), error);
-    else if (r == 0)
-        debt_prune(edit, &review);
+    if (r == 0)
+        r = debt_edit(edit, &review, &(DebtRequest){options->prune, options->reason}, error);
     if (review.unreadable + review.unknown > 0)
         message_add(&edit->messages, "skipped %zu unreadable line(s) of the history",
                     review.unreadable + review.unknown);
     review_free(&review);
-    sum_up(edit, options);
+    sum_up(edit, options, r);
     return r < 0 ? EX_USAGE : EX_OK;
 }
 

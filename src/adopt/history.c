@@ -35,6 +35,12 @@ double record_number(const json_t *object, const char *key) {
     return number <= largest ? number : -1;
 }
 
+uint64_t record_count(const json_t *object, const char *key) {
+    const double largest = 1e9; /* so that no sum of them overflows */
+    double count = record_number(object, key);
+    return count < 0 ? 0 : (uint64_t)(count < largest ? count : largest);
+}
+
 bool record_string_is(const json_t *object, const char *key, const char *value) {
     const char *string = record_string(object, key);
     return string && string_equal(string, value);

@@ -1,6 +1,7 @@
 /* Reads a history file line by line, in memory that does not grow with the file. */
 #pragma once
 
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -54,6 +55,7 @@ void history_reader_free(HistoryReader *reader);
 const json_t *record_member(const json_t *object, const char *key);
 const char *record_string(const json_t *object, const char *key);
 double record_number(const json_t *object, const char *key);
+uint64_t record_count(const json_t *object, const char *key); /* 0 for those */
 bool record_string_is(const json_t *object, const char *key, const char *value);
 
 /* Adds the true bytes of what jansson_set_text wrote, and returns whether there are any. */

@@ -1,103 +1,38 @@
+/* The runs are gone through from the latest to the earliest. Each then finds the later ones counted
+ * already, by the words of their commands, which keeps the time linear. */
 #include "src/adopt/past_runs.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#include "base/escape.h"
-#include "base/path.h"
-
-#define DIGITS "0123456789"
-#define CARGO_HASH_LENGTH 16
+#include <sys/param.h>
 
 /* A run's circumstances: a bit for each kind that it listed completely, one for having passed, and
  * one for each private area that it scanned. */
 #define COMPLETE(kind) (1U << (kind))
-#define PASSED COMPLETE(FINDING_KIND_COUNT)
+#define PASSED COMPLETE(KIND_COUNT)
 #define FIRST_AREA (PASSED << 1)
-#define CIRCUMSTANCES_MAX (FIRST_AREA << COUNT_OF(private_areas))
+
+#define CPUS_MAX 65536
 
 static const char *const private_areas[] = {"tmp", "var-tmp", "shm", "mqueue", "sysv", "home"};
 
-/* FNV-1a. The NUL after each word keeps "a b" apart from "ab". */
-static CommandId hash_word(CommandId hash, const char *word, size_t length) {
-    for (size_t i = 0; i <= length; i++)
-        hash = (hash ^ (i < length ? (unsigned char)word[i] : 0U)) * 16777619U;
-    return hash;
-}
-
-/* `go test` builds each test in a new directory, such as /tmp/go-build123/b001. */
-static const char *after_go_build_directory(const char *argument) {
-    const char *at = strstr(argument, "/go-build");
-
-    if (at) {
-        at += strlen("/go-build");
-        at = string_after(at + strspn(at, DIGITS), "/b");
-    }
-    return at ? at + strspn(at, DIGITS) : argument;
-}
-
-/* cargo ends the name of a test with a hash that changes with the compiler and each dependency. */
-static size_t length_without_cargo_hash(const char *argument) {
-    const char *dash = strrchr(argument, '-');
-    bool has_hash = dash && strstr(argument, "/deps/") && strlen(dash + 1) == CARGO_HASH_LENGTH &&
-                    strspn(dash + 1, DIGITS "abcdef") == CARGO_HASH_LENGTH;
-    return has_hash ? (size_t)(dash - argument) : strlen(argument);
-}
-
-/* A checkout has another path on each machine. */
-static const char *within_repository(const char *path, const char *repository) {
-    const char *rest = repository ? path_beneath(path, repository) : NULL;
-    return rest ? rest : path;
-}
-
-static CommandId hash_command(const json_t *arguments, const char *directory,
-                              const char *repository) {
-    CommandId hash = 2166136261U;
-
-    for (size_t i = 0; i < jansson.json_array_size(arguments); i++) {
-        const char *word = jansson.json_string_value(jansson.json_array_get(arguments, i));
-        word = after_go_build_directory(within_repository(word ? word : "", repository));
-        hash = hash_word(hash, word, length_without_cargo_hash(word));
-    }
-    if (!directory)
-        return hash;
-    directory = within_repository(directory, repository);
-    return hash_word(~hash, directory, strlen(directory));
-}
-
-void record_describe_command(const Record *record, Text *out) {
-    const char *directory = record_string(record->json, "directory");
-    const char *repository = record_string(record->json, "repository");
-    Strings arguments = {0};
-
-    record_list(record->json, "command", &arguments);
-    for (size_t i = 0; i < arguments.count; i++) {
-        text_add(out, i > 0 ? " " : "");
-        escape_shell(out, arguments.items[i]);
-    }
-    strings_free(&arguments);
-    if (directory && repository && !string_equal(directory, repository))
-        text_format(out, " (in %s)", within_repository(directory, repository));
-}
-
-static uint16_t circumstances_of(const json_t *report) {
+static uint32_t circumstances_of(const json_t *report) {
     const json_t *areas = record_member(record_member(report, "gates"), "areas");
     const json_t *payload = record_member(report, "payload");
     bool failed =
         record_number(payload, "exit_code") > 0 || record_string_is(report, "reason", "signal");
-    unsigned bits = failed ? 0 : PASSED;
+    uint32_t bits = failed ? 0 : PASSED;
 
     for (size_t i = 0; i < jansson.json_array_size(areas); i++) {
         const char *name = jansson.json_string_value(jansson.json_array_get(areas, i));
         for (size_t area = 0; name && area < COUNT_OF(private_areas); area++)
             bits |= string_equal(name, private_areas[area]) ? FIRST_AREA << area : 0;
     }
-    return (uint16_t)bits;
+    return bits;
 }
 
 PastRun *past_runs_add(PastRuns *past, const Record *record) {
-    const json_t *arguments = record_member(record->json, "command");
     const char *id = record_string(record->json, "id");
+    double cpus = record_number(record_member(record->json, "debt"), "cpus");
     size_t before = past->runs.count;
     char name[64];
 
@@ -111,12 +46,10 @@ PastRun *past_runs_add(PastRuns *past, const Record *record) {
         return NULL;
 
     run->moment = record->moment;
-    run->arguments = hash_command(arguments, NULL, NULL);
-    const char *directory = record_string(record->json, "directory");
-    run->command =
-        directory ? hash_command(arguments, directory, record_string(record->json, "repository"))
-                  : run->arguments;
+    run->command = past_command_obtain(&past->commands, record->json);
+    run->arguments = hash_arguments(record->json);
     run->circumstances = circumstances_of(record->json);
+    run->cpus = cpus >= 1 && cpus <= CPUS_MAX ? (unsigned)cpus : 1;
     return run;
 }
 
@@ -124,86 +57,191 @@ const PastRun *past_runs_at(const PastRuns *past, uint32_t index) {
     return past->runs.items[index];
 }
 
-void past_run_mark_complete(PastRun *run, FindingKind kind) {
-    run->circumstances |= (uint16_t)COMPLETE(kind);
+void past_run_mark_complete(PastRun *run, KindId kind) {
+    run->circumstances |= COMPLETE(kind);
 }
 
-/* The runs of one command that came after the one at hand, counted by their circumstances. Few
- * different circumstances occur, so this keeps the time linear. */
 typedef struct {
-    struct {
-        uint16_t circumstances;
-        unsigned runs;
-    } groups[CIRCUMSTANCES_MAX];
-    size_t count;
-} LaterRuns;
+    uint32_t circumstances;
+    unsigned runs;
+} RunCount;
 
-static void later_runs_add(LaterRuns *later, const PastRun *run) {
+/* What is known of a family, or of one word in a family, with or without a directory. */
+typedef struct {
+    char *hash;
+    size_t commands; /* how many different ones have it */
+    RunCount *later; /* the runs that had it, by their circumstances, of which few occur */
+    size_t later_count;
+    uint32_t round;    /* the last to have it, plus 1 */
+    size_t most_words; /* of a family: in any round of several runs */
+} Usage;
+
+static Usage *usage_of(Map *usages, CommandHash family, CommandHash directory, CommandHash word) {
+    const CommandHash hashes[] = {family, directory, word};
+    return map_obtain(usages, hash_name(hash_bytes(HASH_START, hashes, sizeof hashes)).text,
+                      sizeof(Usage));
+}
+
+static Usage *family_usage(Map *usages, const PastCommand *command, CommandHash directory) {
+    return usage_of(usages, command->family, directory, 0);
+}
+
+static Usage *word_usage(Map *usages, const PastCommand *command, CommandHash directory, size_t i) {
+    return usage_of(usages, command->family, directory, command->words[i].hash);
+}
+
+/* Stands for all its words together. */
+static Usage *whole_usage(Map *usages, const PastCommand *command) {
+    return usage_of(usages, command->family, command->directory, command->selection);
+}
+
+/* A word that every command of the family has, as in `make check`, selects no tests. */
+static bool sets_apart(Map *usages, const PastCommand *command, size_t i) {
+    return word_usage(usages, command, 0, i)->commands < family_usage(usages, command, 0)->commands;
+}
+
+static void count_commands(Map *usages, const Map *commands) {
+    for (size_t i = 0; i < commands->count; i++) {
+        const PastCommand *command = commands->items[i];
+        family_usage(usages, command, 0)->commands++;
+        for (size_t word = 0; word < command->word_count; word++)
+            word_usage(usages, command, 0, word)->commands++;
+    }
+}
+
+static void add_later_run(Usage *usage, const PastRun *run) {
     size_t at = 0;
 
-    while (at < later->count && later->groups[at].circumstances != run->circumstances)
+    while (at < usage->later_count && usage->later[at].circumstances != run->circumstances)
         at++;
-    if (at == later->count) {
-        later->groups[later->count++].circumstances = run->circumstances;
-        later->groups[at].runs = 0;
+    if (at == usage->later_count) {
+        usage->later = array_grow(usage->later, at, sizeof *usage->later);
+        usage->later[usage->later_count++] = (RunCount){run->circumstances, 0};
     }
-    later->groups[at].runs++;
+    usage->later[at].runs++;
 }
 
-static uint8_t count_reruns(const LaterRuns *later, const PastRun *run, FindingKind kind) {
-    unsigned areas = kind == FINDING_FILE ? ~(FIRST_AREA - 1) : 0;
-    unsigned needed = COMPLETE(kind) | (run->circumstances & (PASSED | areas));
+static Usage *arguments_usage(Map *usages, const PastRun *run) {
+    return usage_of(usages, 0, 0, run->arguments);
+}
+
+static void count_as_later(Map *usages, const PastRun *run) {
+    const PastCommand *command = run->command;
+
+    add_later_run(arguments_usage(usages, run), run);
+    add_later_run(whole_usage(usages, command), run);
+    for (size_t i = 0; i < command->word_count; i++)
+        add_later_run(word_usage(usages, command, command->directory, i), run);
+}
+
+static unsigned reruns_in(const Usage *usage, const PastRun *run, KindId kind) {
+    uint32_t areas = leak_kinds[kind]->gate == LEAK_GATE ? ~(FIRST_AREA - 1) : 0;
+    uint32_t needed = COMPLETE(kind) | (run->circumstances & (PASSED | areas));
     unsigned count = 0;
 
-    for (size_t i = 0; i < later->count; i++)
-        if ((later->groups[i].circumstances & needed) == needed)
-            count += later->groups[i].runs;
-    return (uint8_t)(count < STALE_AFTER_RERUNS ? count : STALE_AFTER_RERUNS);
+    for (size_t i = 0; i < usage->later_count; i++)
+        if ((usage->later[i].circumstances & needed) == needed)
+            count += usage->later[i].runs;
+    return count < STALE_AFTER_RERUNS ? count : STALE_AFTER_RERUNS;
 }
 
-static CommandId identity(const PastRun *run, bool with_directory) {
-    return with_directory ? run->command : run->arguments;
+static void limit_reruns(PastRun *run, const Usage *usage) {
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        run->reruns[kind] = (uint8_t)MIN(run->reruns[kind], reruns_in(usage, run, kind));
 }
 
-/* By command, and then the latest first. */
-static int compare_runs(const void *a, const void *b, void *with_directory) {
+/* A command that no word sets apart may be the whole suite, and more words would narrow it. */
+static void count_reruns(Map *usages, PastRun *run) {
+    const PastCommand *command = run->command;
+    bool is_set_apart = false;
+
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        run->reruns[kind] = STALE_AFTER_RERUNS;
+    for (size_t i = 0; i < command->word_count; i++)
+        if (sets_apart(usages, command, i)) {
+            is_set_apart = true;
+            limit_reruns(run, word_usage(usages, command, command->directory, i));
+        }
+    if (!is_set_apart)
+        limit_reruns(run, whole_usage(usages, command));
+
+    /* For a report that names no directory, the same arguments in any directory are a rerun. */
+    const Usage *anywhere = command->directory ? NULL : arguments_usage(usages, run);
+    for (KindId kind = 0; anywhere && kind < KIND_COUNT; kind++)
+        run->reruns[kind] = (uint8_t)MAX(run->reruns[kind], reruns_in(anywhere, run, kind));
+}
+
+/* A shard joins the round of the one that came after it, unless they have a test in common. */
+static void join_round(PastRuns *past, Map *usages, PastRun *run) {
+    const PastCommand *command = run->command;
+    Usage *family = family_usage(usages, command, command->directory);
+    bool is_shard = false, joins = family->round > 0;
+
+    for (size_t i = 0; i < command->word_count; i++)
+        if (sets_apart(usages, command, i)) {
+            is_shard |= command->words[i].may_name_tests;
+            joins &= word_usage(usages, command, command->directory, i)->round != family->round;
+        }
+    if (is_shard && joins) {
+        run->round = family->round - 1;
+    } else {
+        past->rounds = array_grow(past->rounds, past->round_count, sizeof(Round));
+        run->round = (uint32_t)past->round_count++;
+        past->rounds[run->round] = (Round){run, .circumstances = run->circumstances};
+    }
+
+    Round *round = &past->rounds[run->round];
+    round->runs++;
+    round->circumstances &= run->circumstances;
+    if (!is_shard) {
+        round->words = command->word_count;
+        return;
+    }
+    family->round = run->round + 1;
+    for (size_t i = 0; i < command->word_count; i++) {
+        Usage *word = word_usage(usages, command, command->directory, i);
+        round->words += word->round != family->round;
+        word->round = family->round;
+    }
+    if (round->runs > 1 && round->words > family->most_words)
+        family->most_words = round->words;
+    run->is_shard = true;
+}
+
+static int compare_latest_first(const void *a, const void *b) {
     const PastRun *x = *(PastRun *const *)a, *y = *(PastRun *const *)b;
-    CommandId p = identity(x, *(bool *)with_directory), q = identity(y, *(bool *)with_directory);
-
-    if (p != q)
-        return p < q ? -1 : 1;
     return moment_is_before(&x->moment, &y->moment) - moment_is_before(&y->moment, &x->moment);
 }
 
-/* Counts for the runs that name their directory, or for those that do not. */
-static void count_reruns_among(PastRun **runs, size_t count, bool with_directory) {
-    LaterRuns later = {.count = 0};
-
-    qsort_r(runs, count, sizeof(PastRun *), compare_runs, &with_directory);
-    for (size_t i = 0; i < count; i++) {
-        PastRun *run = runs[i];
-        if (i > 0 && identity(run, with_directory) != identity(runs[i - 1], with_directory))
-            later.count = 0;
-        if (with_directory == (run->command != run->arguments))
-            for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-                run->reruns[kind] = count_reruns(&later, run, kind);
-        later_runs_add(&later, run);
-    }
+static void release_usage(void *item) {
+    free(((Usage *)item)->later);
 }
 
-void past_runs_count_reruns(PastRuns *past) {
+void past_runs_conclude(PastRuns *past) {
     const size_t count = past->runs.count;
-    if (count == 0)
-        return;
+    AUTO_FREE PastRun **sorted = must_have(calloc(count + 1, sizeof(PastRun *)));
+    Map usages = {0};
 
-    AUTO_FREE PastRun **sorted = must_have(calloc(count, sizeof(PastRun *)));
     for (size_t i = 0; i < count; i++)
         sorted[i] = past->runs.items[i];
-    count_reruns_among(sorted, count, true);
-    count_reruns_among(sorted, count, false);
+    qsort(sorted, count, sizeof(PastRun *), compare_latest_first);
+    count_commands(&usages, &past->commands);
+    for (size_t i = 0; i < count; i++) {
+        PastRun *run = sorted[i];
+        count_reruns(&usages, run);
+        join_round(past, &usages, run);
+        count_as_later(&usages, run);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const PastCommand *command = sorted[i]->command;
+        if (sorted[i]->is_shard)
+            sorted[i]->words_of_shards =
+                family_usage(&usages, command, command->directory)->most_words;
+    }
+    map_free(&usages, release_usage);
 }
 
-unsigned past_runs_fewest_reruns(const PastRuns *past, const RunList *list, FindingKind kind) {
+unsigned past_runs_fewest_reruns(const PastRuns *past, const RunList *list, KindId kind) {
     unsigned fewest = STALE_AFTER_RERUNS;
 
     for (size_t i = 0; i < list->count; i++) {
@@ -213,19 +251,55 @@ unsigned past_runs_fewest_reruns(const PastRuns *past, const RunList *list, Find
     return fewest;
 }
 
-bool past_runs_have_passed(const PastRuns *past, CommandId command, FindingKind kind) {
-    const unsigned needed = COMPLETE(kind) | PASSED;
+/* A run that scans fewer private areas cannot speak for the debt of those that it leaves out. */
+static CommandHash with_areas(CommandHash hash, const PastRun *run) {
+    return hash_pair(hash, run->circumstances / FIRST_AREA);
+}
 
-    for (size_t i = past->runs.count; i-- > 0;) {
+static CommandHash hash_of_shards(const PastRun *run) {
+    return with_areas(hash_pair(run->command->family, run->command->directory), run);
+}
+
+DebtCommand past_run_debt_command(const PastRun *run) {
+    if (run->words_of_shards > 0)
+        return (DebtCommand){hash_of_shards(run), run->words_of_shards};
+    return (DebtCommand){with_areas(run->command->selection, run)};
+}
+
+/* The comments in which 0.2.0 marked debt have one of the last two hashes. */
+static bool is_named_by(const PastRun *run, CommandHash hash) {
+    const PastCommand *command = run->command;
+    return with_areas(command->selection, run) == hash || command->exact == hash ||
+           run->arguments == hash;
+}
+
+bool past_runs_have_passed(const PastRuns *past, const DebtCommand *command, KindId kind) {
+    const uint32_t needed = COMPLETE(kind) | PASSED;
+
+    for (size_t i = 0; command->words > 0 && i < past->round_count; i++) {
+        const Round *round = &past->rounds[i];
+        if (round->words >= command->words && (round->circumstances & needed) == needed &&
+            hash_of_shards(round->latest) == command->hash)
+            return true;
+    }
+    for (size_t i = past->runs.count; command->words == 0 && i-- > 0;) {
         const PastRun *run = past->runs.items[i];
-        if ((run->command == command || run->arguments == command) &&
-            (run->circumstances & needed) == needed)
+        if ((run->circumstances & needed) == needed && is_named_by(run, command->hash))
             return true;
     }
     return false;
 }
 
-size_t past_runs_commands(const PastRuns *past, const RunList *list, CommandId *commands,
+bool past_runs_have_looked(const PastRuns *past, KindId kind) {
+    const uint32_t needed = COMPLETE(kind) | PASSED;
+
+    for (size_t i = past->runs.count; i-- > 0;)
+        if ((past_runs_at(past, (uint32_t)i)->circumstances & needed) == needed)
+            return true;
+    return false;
+}
+
+size_t past_runs_commands(const PastRuns *past, const RunList *list, const PastCommand **commands,
                           size_t most) {
     size_t count = 0;
 
@@ -241,6 +315,8 @@ size_t past_runs_commands(const PastRuns *past, const RunList *list, CommandId *
 
 void past_runs_free(PastRuns *past) {
     map_free(&past->runs, NULL);
+    past_commands_free(&past->commands);
+    free(past->rounds);
 }
 
 void run_list_add(RunList *list, uint32_t index) {
@@ -248,20 +324,4 @@ void run_list_add(RunList *list, uint32_t index) {
         return;
     list->items = array_grow(list->items, list->count, sizeof *list->items);
     list->items[list->count++] = index;
-}
-
-static int compare_indexes(const void *a, const void *b) {
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
-}
-
-void run_list_tidy(RunList *list) {
-    size_t kept = 0;
-
-    if (list->count > 1)
-        qsort(list->items, list->count, sizeof *list->items, compare_indexes);
-    for (size_t i = 0; i < list->count; i++)
-        if (kept == 0 || list->items[kept - 1] != list->items[i])
-            list->items[kept++] = list->items[i];
-    list->count = kept;
 }

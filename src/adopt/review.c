@@ -45,6 +45,7 @@ static int show(const Review *review, const Options *options) {
     AUTO_TEXT Text out = {0};
     const ReviewView view = {
         .config = options->config,
+        .verbose = options->verbose,
         .config_named = options_origin(options, "config"),
         .history = history_for_decisions(options),
         .histories_named = history_is_flag ? histories_of(options) : options->operands,
@@ -52,6 +53,8 @@ static int show(const Review *review, const Options *options) {
 
     if (options->json)
         review_write_json(review, &view, &out);
+    else if (options->markdown)
+        review_write_markdown(review, &out);
     else
         review_write_text(review, &view, &out);
     int r = fd_write_all(STDOUT_FILENO, out.data, out.length);

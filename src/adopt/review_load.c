@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "src/options/config.h"
-#include "src/options/settings.h"
 
 int config_text_read(ConfigText *config, const char *path, Error *error) {
     struct stat status;
@@ -58,48 +57,25 @@ static int read_histories(Review *review, const Options *options, Error *error) 
     return r;
 }
 
-/* Reports give denied paths with their links resolved, so these must be too. */
-static int add_writable(SuiteReview *suite, const ConfigText *config, Error *error) {
-    Settings settings = {0};
-    int r = config_parse(config->path, &config->content, suite->label, &settings, error);
-
-    for (size_t i = 0; r == 0 && i < settings.count; i++) {
-        const Setting *setting = &settings.items[i];
-        if (!string_equal(setting->spec->name, kind_info[FINDING_DENIED].config_key))
-            continue;
-        AUTO_FREE char *resolved = realpath(setting->value, NULL);
-        strings_add(&suite->writable, resolved ? resolved : setting->value);
-    }
-    settings_free(&settings);
-    return r;
-}
-
-static int add_config(Review *review, const ConfigText *config, bool is_defaults, Error *error) {
-    if (!config->path)
-        return 0;
-    review_add_config(review, config->path, &config->content, is_defaults);
-    for (size_t i = 0; i < review->suites.count; i++) {
-        SuiteReview *suite = review->suites.items[i];
-        if (suite->leaks[FINDING_DENIED].findings.count > 0 &&
-            add_writable(suite, config, error) < 0)
-            return -EINVAL;
-    }
-    return 0;
-}
-
 int review_load(Review *review, const Options *options, const ConfigText *config, Error *error) {
     ConfigText defaults;
+    Landmarks here;
 
     review->only_suite = options->suite;
+    review->has_config = config->path != NULL;
+    if (config->path)
+        config_sections_read(&review->sections, config->path, &config->content, false);
     int r = config_text_read(&defaults, options->defaults, error);
-    if (r == 0)
-        r = read_histories(review, options, error);
-    if (r == 0)
-        r = add_config(review, config, false, error);
-    if (r == 0)
-        r = add_config(review, &defaults, true, error);
+    if (r == 0 && defaults.path)
+        config_sections_read(&review->sections, defaults.path, &defaults.content, true);
     text_free(&defaults.content);
-    if (r == 0)
-        review_judge(review);
-    return r;
+    if (r < 0 || (r = read_histories(review, options, error)) < 0)
+        return r;
+
+    landmarks_find(&here, getenv("HOME"));
+    review->here = &here;
+    review_judge(review);
+    review->here = NULL;
+    landmarks_free(&here);
+    return 0;
 }

@@ -1,177 +1,194 @@
-/* Adds each config line and each record to the counts of its suite. */
-#include <inttypes.h>
+/* Adds each record to the counts of its suite. */
 #include <stdlib.h>
 
 #include "src/adopt/review.h"
-#include "src/adopt/sightings.h"
-#include "src/options/config_line.h"
 #include "src/report/verdict.h"
 
-#define COMMAND_SHOWN_MAX 200
+/* Where a report has the patterns that it was given, in its `gates`, and those that matched. */
+static const struct {
+    const char *given, *matched;
+} allow_keys[SUBJECT_COUNT] = {
+    [ABOUT_PATHS] = {"allow", "allowed"},
+    [ABOUT_PROCESSES] = {"allow_process", "allowed_processes"},
+};
 
-static SuiteReview *obtain_suite(Review *review, const char *label) {
-    return map_obtain(&review->suites, label, sizeof(SuiteReview));
+Subject subject_of(DebtKey key) {
+    return key == DEBT_PROCESS ? ABOUT_PROCESSES : ABOUT_PATHS;
 }
 
-void review_add_config(Review *review, const char *path, const Text *content,
-                       bool is_defaults_file) {
-    ConfigReader reader = config_reader(text_string(content), content->length);
-    Error unused;
+static AllowLine *obtain_allow_line(SuiteReview *suite, Subject subject, const char *pattern) {
+    AllowLine *line = map_obtain(&suite->decisions[subject].allow, pattern, sizeof *line);
 
-    while (config_read_line(&reader, &unused) > 0) {
-        if (reader.kind != CONFIG_SETTING)
-            continue;
-        bool is_for_process = string_equal(reader.key, kind_info[FINDING_PROCESS].config_key);
-        if (!is_for_process && !string_equal(reader.key, kind_info[FINDING_FILE].config_key))
-            continue;
+    line->kind = kind_of_pattern(pattern, subject == ABOUT_PROCESSES);
+    return line;
+}
 
-        review->lines = array_grow(review->lines, review->line_count, sizeof *review->lines);
-        ConfigLine *line = &review->lines[review->line_count++];
-        *line = (ConfigLine){
-            .path = path,
-            .number = reader.number,
-            .start = reader.start,
-            .end = reader.end,
-            .suite = string_copy(reader.suite),
-            .kind = kind_of_pattern(reader.value, is_for_process),
-            .pattern = string_copy(reader.value),
-            .in_defaults_file = is_defaults_file,
-        };
-        /* Other lines also serve suites and repositories that no history here can speak for. */
-        if (*reader.suite && !is_defaults_file) {
-            obtain_suite(review, reader.suite);
-            line->is_debt = debt_note_parse(reader.comment, &line->debt);
-        }
+/* Of two lines that allow the same, the suite's own is shown, or else the first. */
+static void attach_line(SuiteReview *suite, ConfigLine *source) {
+    const Subject subject = subject_of(source->debt.key);
+    Decisions *decisions = &suite->decisions[subject];
+
+    if (source->role == LINE_WRITE) {
+        strings_add(&suite->writable, source->debt.pattern);
+    } else if (source->role == LINE_DEBT_COMMAND) {
+        if (config_line_is_own(source))
+            config_lines_add(&suite->debt_commands, source);
+    } else if (source->role == LINE_ALLOW) {
+        AllowLine *line = obtain_allow_line(suite, subject, source->debt.pattern);
+        if (!line->source || (config_line_is_own(source) && !config_line_is_own(line->source)))
+            line->source = source;
+    } else {
+        DebtPattern *debt = map_obtain(&decisions->debts, source->debt.pattern, sizeof *debt);
+        config_lines_add(&debt->lines, source);
+        ceilings_add(&decisions->ceilings, &source->debt);
     }
-    config_reader_free(&reader);
 }
 
-typedef struct {
-    char *id;
-    char *text;
-} CommandText;
+SuiteReview *review_obtain_suite(Review *review, const char *label) {
+    const char *const names[] = {"", label};
+    SuiteReview *suite = map_find(&review->suites, label);
 
-typedef struct {
-    char text[sizeof(CommandId) * 2 + 1];
-} CommandName;
-
-static CommandName command_name(CommandId command) {
-    CommandName name;
-    format_into(name.text, sizeof name.text, "%" PRIx32, command);
-    return name;
+    if (suite)
+        return suite;
+    suite = map_obtain(&review->suites, label, sizeof *suite);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const ConfigSection *section = map_find(&review->sections, names[i]);
+        for (size_t k = 0; section && k < section->lines.count; k++)
+            attach_line(suite, section->lines.items[k]);
+    }
+    return suite;
 }
 
-const char *review_command_text(const Review *review, CommandId command) {
-    const CommandText *known = map_find(&review->commands, command_name(command).text);
-    return known && *known->text ? known->text : NULL;
-}
-
-static void remember_command(Review *review, CommandId command, const Record *record) {
-    AUTO_TEXT Text text = {0};
-
-    if (review->commands.count >= REVIEW_COMMANDS_MAX)
-        return;
-    CommandText *known = map_obtain(&review->commands, command_name(command).text, sizeof *known);
-    if (known->text)
-        return;
-    record_describe_command(record, &text);
-    known->text = string_format("%.*s%s", COMMAND_SHOWN_MAX, text_string(&text),
-                                text.length > COMMAND_SHOWN_MAX ? "..." : "");
-}
-
-/* The run that is being added, and the kind that is being read from it. */
+/* The run that is being added. */
 typedef struct {
     Review *review;
     SuiteReview *suite;
-    const Record *record;
+    const json_t *report;
     PastRun *run;
     uint32_t index;
-    FindingKind kind;
-    bool left_something;
-} Tally;
+    bool finished; /* it ended by itself */
+} Tallying;
 
-static void add_sighting(void *context, const char *key, const Sighting *seen) {
-    Tally *tally = context;
-    Review *review = tally->review;
-    Leaks *leaks = &tally->suite->leaks[tally->kind];
-    Sighting sighting = *seen;
+static const char *intern(Review *review, const char *string) {
+    return string ? *(char **)map_obtain(&review->strings.map, string, sizeof(char *)) : NULL;
+}
 
-    if (review->findings >= REVIEW_FINDINGS_MAX && !map_find(&leaks->findings, key)) {
-        leaks->ungrouped += sighting.count;
+static Sighting *keep_sighting(const Tallying *tallying, const Sighting *seen) {
+    Sighting *kept = must_have(malloc(sizeof *kept));
+    const char **const strings[] = {&kept->name,       &kept->pattern, &kept->place,
+                                    &kept->area,       &kept->type,    &kept->process_name,
+                                    &kept->origin.test};
+
+    *kept = *seen;
+    kept->run = tallying->index;
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        *strings[i] = intern(tallying->review, *strings[i]);
+    sightings_add(&tallying->suite->sightings, kept);
+    return kept;
+}
+
+/* Where there is debt for a leak, the pattern of that debt stands in for the leak's own. */
+static void add_sighting(void *context, const Sighting *seen) {
+    const Tallying *tallying = context;
+    const LeakKind *kind = leak_kinds[seen->kind];
+    KindReview *leaks = &tallying->suite->kinds[seen->kind];
+    Ceilings *ceilings = &tallying->suite->decisions[subject_of(kind_debt_key(kind))].ceilings;
+    const Charge charge = sighting_charge(seen);
+    const char *debt = kind_has_debt(kind) ? ceilings_find(ceilings, &charge) : NULL;
+    const char *pattern = debt ? debt : seen->pattern;
+
+    if (!map_find(&leaks->guesses, pattern) && tallying->review->guesses++ >= REVIEW_GUESSES_MAX) {
+        leaks->ungrouped += seen->count;
         return;
     }
-    Finding *finding = map_obtain(&leaks->findings, key, sizeof *finding);
-    size_t tests_before = finding->tests.count;
-    if (sighting.test && review->tests >= REVIEW_TESTS_MAX &&
-        !map_find(&finding->tests, sighting.test))
-        sighting.test = NULL;
-
-    leaks->unlisted += sighting.has_unlisted ? sighting.count : 0;
-    review->findings += finding->runs.count == 0;
-    finding->kind = tally->kind;
-    finding_add(finding, &sighting, tally->index, &tally->run->moment);
-    review->tests += finding->tests.count - tests_before;
-    tally->left_something = true;
+    Guess *guess = map_obtain(&leaks->guesses, pattern, sizeof *guess);
+    Sighting *kept = keep_sighting(tallying, seen);
+    kept->debt = debt;
+    guess->is_debt = debt != NULL;
+    sightings_add(&guess->sightings, kept);
+    leaks->unlisted += seen->lacks_origins ? seen->count : 0;
 }
 
-static void add_leaks(Tally *tally, bool finished) {
-    for (tally->kind = 0; tally->kind < FINDING_KIND_COUNT; tally->kind++) {
-        Leaks *leaks = &tally->suite->leaks[tally->kind];
-        SightingsExtent extent =
-            sightings_read(tally->record->json, tally->kind, add_sighting, tally);
-        if (extent == SIGHTINGS_NOT_SOUGHT)
-            continue;
-        leaks->scanned++;
-        leaks->partial += extent == SIGHTINGS_PARTIAL;
-        if (extent == SIGHTINGS_COMPLETE && finished)
-            past_run_mark_complete(tally->run, tally->kind);
+static void add_leaks(Tallying *tallying) {
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        KindReview *leaks = &tallying->suite->kinds[kind];
+        SearchExtent extent = sightings_read(tallying->report, kind, add_sighting, tallying);
+        leaks->scanned += extent != SEARCH_NOT_MADE;
+        leaks->partial += extent == SEARCH_PARTIAL;
+        if (extent == SEARCH_COMPLETE && tallying->finished)
+            past_run_mark_complete(tallying->run, kind);
     }
-    if (tally->left_something)
-        remember_command(tally->review, tally->run->command, tally->record);
 }
 
-static bool had_gate_on(const Record *record, FindingKind kind) {
-    return record_number(record_member(record->json, "leaks"), kind_info[kind].count_key) >= 0;
-}
-
-/* Notes which patterns the run was given, under `key` in its `gates`. */
-static void add_patterns(const Tally *tally, const char *key, bool is_for_process, bool finished) {
-    const Moment *moment = &tally->run->moment;
+static void add_given_patterns(const Tallying *tallying, Subject subject) {
+    const Moment *moment = &tallying->run->moment;
     Strings patterns = {0};
 
-    record_list(record_member(tally->record->json, "gates"), key, &patterns);
+    record_list(record_member(tallying->report, "gates"), allow_keys[subject].given, &patterns);
     for (size_t i = 0; i < patterns.count; i++) {
-        FindingKind kind = kind_of_pattern(patterns.items[i], is_for_process);
-        AllowLine *line =
-            map_obtain(&tally->suite->leaks[kind].allow, patterns.items[i], sizeof *line);
-        line->kind = kind;
+        AllowLine *line = obtain_allow_line(tallying->suite, subject, patterns.items[i]);
         if (line->last_read == moment->order)
             continue;
         line->last_read = moment->order;
-        if (had_gate_on(tally->record, kind)) {
+        if (report_has_kind(tallying->report, line->kind)) {
             moment_keep_later(&line->last_had, moment);
-            line->finished_runs += finished;
+            line->finished_runs += tallying->finished;
         }
     }
     strings_free(&patterns);
 }
 
-/* Notes which of those patterns matched, under `key` in the report. */
-static void add_matches(const Tally *tally, const char *key, bool is_for_process) {
-    const json_t *matches = record_member(tally->record->json, key);
+/* While debt was an allow line, reports only counted what it matched. */
+static void add_allowed_debt(Tallying *tallying, const AllowLine *line, uint64_t count) {
+    const Sighting sighting = {
+        .name = line->pattern,
+        .pattern = line->pattern,
+        .count = count,
+        .bytes = -1,
+        .kind = line->matched_in_area ? KIND_FILE : line->kind,
+        .has_unlisted = true,
+        .was_known = true,
+    };
+    add_sighting(tallying, &sighting);
+}
+
+static void add_matches(Tallying *tallying, Subject subject) {
+    const json_t *matches = record_member(tallying->report, allow_keys[subject].matched);
+    const Decisions *decisions = &tallying->suite->decisions[subject];
 
     for (size_t i = 0; i < jansson.json_array_size(matches); i++) {
+        const json_t *match = jansson.json_array_get(matches, i);
         AUTO_TEXT Text pattern = {0};
-        if (!record_bytes(jansson.json_array_get(matches, i), "pattern", &pattern))
+        if (!record_bytes(match, "pattern", &pattern))
             continue;
-        FindingKind kind = kind_of_pattern(pattern.data, is_for_process);
-        AllowLine *line = map_find(&tally->suite->leaks[kind].allow, pattern.data);
-        /* Otherwise it matched as a preset or a prefix. */
-        if (!line || line->last_read != tally->run->moment.order)
+        AllowLine *line = map_find(&decisions->allow, pattern.data);
+        /* A pattern that the run was not given is a preset or a prefix. */
+        if (!line || line->last_read != tallying->run->moment.order)
             continue;
-        line->matched_in_home |= !had_gate_on(tally->record, kind);
-        run_list_add(&line->matched, tally->index);
-        moment_keep_later(&line->last_matched, &tally->run->moment);
+        line->matched_in_area |= !report_has_kind(tallying->report, line->kind);
+        run_list_add(&line->matched, tallying->index);
+        moment_keep_later(&line->last_matched, &tallying->run->moment);
+        if (map_find(&decisions->debts, pattern.data) && record_count(match, "count") > 0)
+            add_allowed_debt(tallying, line, record_count(match, "count"));
+    }
+}
+
+/* Notes for which debt the run says whether an earlier one had left the path. */
+static void add_leftovers(const Tallying *tallying) {
+    const json_t *paths = record_member(record_member(tallying->report, "debt"), "paths");
+
+    for (size_t i = 0; i < jansson.json_array_size(paths); i++) {
+        const json_t *path = jansson.json_array_get(paths, i);
+        AUTO_TEXT Text pattern = {0};
+        DebtPattern *debt =
+            record_bytes(path, "pattern", &pattern)
+                ? map_find(&tallying->suite->decisions[ABOUT_PATHS].debts, pattern.data)
+                : NULL;
+        if (!debt)
+            continue;
+        debt->was_looked_for = true;
+        if (json_is_true(record_member(path, "hidden")))
+            run_list_add(&debt->hidden_in, tallying->index);
     }
 }
 
@@ -189,7 +206,7 @@ static void add_usage(SuiteReview *suite, const json_t *usage) {
     suite->oom_runs += record_number(usage, "oom_kills") > 0;
 }
 
-/* One that a later version may add reads as a signal: its leaks count, and it is no rerun. */
+/* A reason that a later version may add reads as a signal: its leaks count, and it is no rerun. */
 static Reason reason_of(const Record *record) {
     for (Reason reason = 0; reason <= REASON_REFUSED; reason++)
         if (record_string_is(record->json, "reason", reason_names[reason]))
@@ -197,26 +214,24 @@ static Reason reason_of(const Record *record) {
     return REASON_SIGNAL;
 }
 
-static void add_evidence(Tally *tally, Reason reason) {
-    const Record *record = tally->record;
-    bool finished = reason == REASON_EXIT || reason == REASON_SENTINEL;
-
-    for (FindingKind kind = 0; kind < FINDING_DENIED; kind++)
-        if (had_gate_on(record, kind))
-            moment_keep_later(&tally->suite->leaks[kind].last_scanned, &record->moment);
-    add_patterns(tally, "allow", false, finished);
-    add_patterns(tally, "allow_process", true, finished);
+static void add_evidence(Tallying *tallying, Reason reason) {
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        if (report_has_kind(tallying->report, kind))
+            moment_keep_later(&tallying->suite->kinds[kind].last_scanned, &tallying->run->moment);
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
+        add_given_patterns(tallying, subject);
     if (verdict_is_cut_short((Verdict){.reason = reason})) {
-        tally->suite->cut_short++;
+        tallying->suite->cut_short++;
         return;
     }
-    add_leaks(tally, finished);
-    add_matches(tally, "allowed", false);
-    add_matches(tally, "allowed_processes", true);
+    add_leaks(tallying);
+    add_leftovers(tallying);
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
+        add_matches(tallying, subject);
 }
 
 static void add_run(Review *review, const Record *record) {
-    SuiteReview *suite = obtain_suite(review, record->suite);
+    SuiteReview *suite = review_obtain_suite(review, record->suite);
     PastRun *run = past_runs_add(&suite->past, record);
     if (!run) {
         review->duplicates++;
@@ -227,25 +242,25 @@ static void add_run(Review *review, const Record *record) {
     if (index == 0 || moment_is_before(&run->moment, &suite->first))
         suite->first = run->moment;
     moment_keep_later(&suite->last, &run->moment);
-    suite->has_many_commands |= run->command != past_runs_at(&suite->past, 0)->command;
     const Reason reason = reason_of(record);
     if (reason == REASON_REFUSED || reason == REASON_EXEC_FAILED)
         return;
 
+    bool finished = reason == REASON_EXIT || reason == REASON_SENTINEL;
     suite->timeouts += reason == REASON_TIMEOUT;
     add_usage(suite, record_member(record->json, "usage"));
-    add_evidence(&(Tally){review, suite, record, run, index}, reason);
+    add_evidence(&(Tallying){review, suite, record->json, run, index, finished}, reason);
 }
 
 static void add_decline(Review *review, const Record *record) {
     const char *reason = record_string(record->json, "reason");
+    bool is_for_process = json_is_true(record_member(record->json, "process"));
     AUTO_TEXT Text pattern = {0};
 
     if (!record_bytes(record->json, "pattern", &pattern))
         return;
-    FindingKind kind =
-        kind_of_pattern(pattern.data, json_is_true(record_member(record->json, "process")));
-    Map *declines = &obtain_suite(review, record->suite)->leaks[kind].declines;
+    SuiteReview *suite = review_obtain_suite(review, record->suite);
+    Map *declines = &suite->decisions[is_for_process ? ABOUT_PROCESSES : ABOUT_PATHS].declines;
     Decline *decline = map_obtain(declines, pattern.data, sizeof *decline);
     if (moment_is_before(&decline->decided, &record->moment)) {
         decline->decided = record->moment;
@@ -274,23 +289,29 @@ static void release_decline(void *item) {
     free(((Decline *)item)->reason);
 }
 
-static void release_command(void *item) {
-    free(((CommandText *)item)->text);
-}
-
 static void release_suite(void *item) {
     SuiteReview *suite = item;
 
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        guesses_free(&suite->kinds[kind].guesses);
+        findings_free(&suite->kinds[kind].findings);
+    }
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++) {
+        Decisions *decisions = &suite->decisions[subject];
+        map_free(&decisions->allow, release_allow_line);
+        map_free(&decisions->declines, release_decline);
+        debt_patterns_free(&decisions->debts);
+        ceilings_free(&decisions->ceilings);
+        strings_free(&decisions->allowed);
+        strings_free(&decisions->declined);
+    }
+    for (size_t i = 0; i < suite->sightings.count; i++)
+        free(suite->sightings.items[i]);
+    free(suite->sightings.items);
+    free(suite->debt_commands.items);
     free(suite->wall.values);
     free(suite->cpu.values);
     free(suite->memory.values);
-    for (Leaks *leaks = suite->leaks; leaks < suite->leaks + FINDING_KIND_COUNT; leaks++) {
-        findings_free(&leaks->findings);
-        map_free(&leaks->allow, release_allow_line);
-        map_free(&leaks->declines, release_decline);
-        strings_free(&leaks->allowed);
-        strings_free(&leaks->declined);
-    }
     past_runs_free(&suite->past);
     strings_free(&suite->writable);
     map_free(&suite->tests, NULL);
@@ -298,10 +319,6 @@ static void release_suite(void *item) {
 
 void review_free(Review *review) {
     map_free(&review->suites, release_suite);
-    map_free(&review->commands, release_command);
-    for (size_t i = 0; i < review->line_count; i++) {
-        free(review->lines[i].suite);
-        free(review->lines[i].pattern);
-    }
-    free(review->lines);
+    config_sections_free(&review->sections);
+    string_set_free(&review->strings);
 }

@@ -1,31 +1,130 @@
 #include "src/adopt/review_view.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/escape.h"
+#include "src/leaks/match.h"
 
 #define HISTORIES_SHOWN_MAX 4
 
-static void add_to_totals(ViewTotals *totals, const Leaks *leaks) {
-    for (size_t i = 0; i < leaks->findings.count; i++) {
-        const Finding *finding = leaks->findings.items[i];
-        bool is_open = finding_is_open(finding);
-        totals->open += is_open;
-        totals->open_leaks += is_open && finding->pattern && finding->kind != FINDING_DENIED;
+DebtVerdict view_debt_line(const DebtPattern *debt, const ConfigLine *line) {
+    bool is_old = line->role == LINE_OLD_DEBT;
+    uint64_t needed = quota_of(&debt->pruned, line->debt.scope, line->debt.test);
+    bool is_seen = false;
+
+    for (size_t i = 0; i < debt->sightings.count; i++)
+        is_seen |= debt->sightings.items[i]->is_current;
+    if (!config_line_is_own(line))
+        return (DebtVerdict){is_seen ? ALLOW_USED : ALLOW_UNKNOWN, line->debt.count};
+    if (needed == 0 && (!is_old || debt_pattern_converts(debt)))
+        return (DebtVerdict){debt->sightings.count > 0 ? ALLOW_STALE : ALLOW_UNUSED};
+    return (DebtVerdict){is_seen || debt->heir ? ALLOW_USED : ALLOW_UNKNOWN, needed};
+}
+
+static void add_debt_to_totals(ViewTotals *totals, const DebtPattern *debt) {
+    for (size_t i = 0; i < debt->lines.count; i++) {
+        const ConfigLine *line = debt->lines.items[i];
+        if (line->role == LINE_OLD_DEBT) {
+            totals->old++;
+            continue;
+        }
+        totals->debt += line->debt.count;
+        totals->paid += config_line_is_own(line) && quota_of(&debt->pruned, line->debt.scope,
+                                                             line->debt.test) < line->debt.count;
     }
-    for (size_t i = 0; i < leaks->allow.count; i++)
-        totals->paid += allow_is_paid(leaks->allow.items[i]);
+}
+
+static void add_to_totals(ViewTotals *totals, const SuiteReview *suite) {
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        for (size_t i = 0; i < suite->kinds[kind].findings.count; i++) {
+            const Finding *finding = suite->kinds[kind].findings.items[i];
+            bool is_open = finding->status == FINDING_OPEN;
+            totals->open += is_open;
+            totals->open_leaks += is_open && *finding->pattern && kind_has_debt(leak_kinds[kind]);
+            totals->known +=
+                finding->status == FINDING_KNOWN || (finding->declined && !finding->stale);
+        }
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
+        for (size_t i = 0; i < suite->decisions[subject].debts.count; i++)
+            add_debt_to_totals(totals, suite->decisions[subject].debts.items[i]);
+}
+
+ViewTotals view_totals_of(const SuiteReview *suite) {
+    ViewTotals totals = {0};
+
+    add_to_totals(&totals, suite);
+    return totals;
+}
+
+const char *view_state(const SuiteReview *suite) {
+    const ViewTotals totals = view_totals_of(suite);
+    size_t scanned = 0;
+
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        scanned += suite->kinds[kind].scanned;
+    if (scanned == 0)
+        return "unknown";
+    return totals.open > 0 ? "open" : totals.known > 0 ? "debt" : "clean";
 }
 
 ViewTotals view_totals(const Review *review) {
     ViewTotals totals = {0};
 
+    for (size_t i = 0; i < review->chosen_count; i++)
+        add_to_totals(&totals, review->suites.items[i]);
+    return totals;
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const ViewEntry *a = left, *b = right;
+    int order = findings_compare(&a->finding, &b->finding);
+    return order != 0 ? order : strcmp(a->suite->label, b->suite->label);
+}
+
+ViewEntries view_entries(const Review *review, bool all) {
+    ViewEntries entries = {0};
+
     for (size_t i = 0; i < review->chosen_count; i++) {
         const SuiteReview *suite = review->suites.items[i];
-        for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-            add_to_totals(&totals, &suite->leaks[kind]);
+        for (KindId kind = 0; kind < KIND_COUNT; kind++)
+            for (size_t k = 0; k < suite->kinds[kind].findings.count; k++) {
+                const Finding *finding = suite->kinds[kind].findings.items[k];
+                if (!all && (finding->stale || finding->status == FINDING_ALLOWED))
+                    continue;
+                entries.items = array_grow(entries.items, entries.count, sizeof(ViewEntry));
+                entries.items[entries.count++] = (ViewEntry){finding, suite};
+            }
     }
-    return totals;
+    if (entries.count > 1)
+        qsort(entries.items, entries.count, sizeof(ViewEntry), compare_entries);
+    return entries;
+}
+
+ViewMakers view_makers(const Finding *finding) {
+    ViewMakers makers = {0};
+
+    for (size_t i = 0; i < finding->sightings.count; i++) {
+        const Sighting *sighting = finding->sightings.items[i];
+        uint64_t count = finding->excess > 0 && finding->debt ? sighting->over : sighting->count;
+        makers.count += count;
+        if (count > 0 && sighting->place)
+            named_count_add(&makers.places, sighting->place, count);
+        if (count > 0 && sighting->origin.test)
+            named_count_add(&makers.tests, sighting->origin.test, count);
+    }
+    named_counts_sort(&makers.places);
+    named_counts_sort(&makers.tests);
+    return makers;
+}
+
+void view_makers_free(ViewMakers *makers) {
+    map_free(&makers->places, NULL);
+    map_free(&makers->tests, NULL);
+}
+
+const char *view_pattern(const Finding *finding) {
+    return *finding->pattern ? finding->pattern : "(unknown)";
 }
 
 static void add_option(Text *out, const char *flag, const char *value) {
@@ -36,43 +135,47 @@ static void add_option(Text *out, const char *flag, const char *value) {
 }
 
 static bool can_be_decided(const Finding *finding) {
-    return finding->pattern && !finding->allowed_by && !finding->declined;
+    return *finding->pattern &&
+           (finding->status == FINDING_OPEN || finding->status == FINDING_STALE);
 }
 
-static char *format_command(const char *name, const SuiteReview *suite, const char *flag,
-                            const char *file, const Finding *finding) {
+static char *format_command(const char *name, const char *flag, const char *file,
+                            const ViewEntry *entry) {
+    const LeakKind *kind = leak_kinds[entry->finding->kind];
+    const char *pattern = entry->finding->pattern;
     AUTO_TEXT Text command = {0};
     AUTO_TEXT Text glob = {0};
 
     text_format(&command, "nsrun %s", name);
-    add_option(&command, "--suite", suite->label);
+    add_option(&command, "--suite", entry->suite->label);
     add_option(&command, flag, file);
-    if (finding->kind == FINDING_PROCESS)
+    if (kind_debt_key(kind) == DEBT_PROCESS)
         text_add(&command, " --process");
-    if (finding->kind == FINDING_DENIED)
-        escape_glob(&glob, finding->pattern);
-    text_add(&command, finding->pattern[0] == '-' ? " -- " : " ");
-    escape_shell(&command, glob.data ? glob.data : finding->pattern);
+    if (!kind_has_debt(kind))
+        escape_glob(&glob, pattern);
+    text_add(&command, pattern[0] == '-' ? " -- " : " ");
+    escape_shell(&command, glob.data ? glob.data : pattern);
     return string_copy(command.data);
 }
 
-char *view_allow_command(const ReviewView *view, const SuiteReview *suite, const Finding *finding) {
+char *view_allow_command(const ReviewView *view, const ViewEntry *entry) {
+    const Finding *finding = entry->finding;
+    const LeakKind *kind = leak_kinds[finding->kind];
     AUTO_TEXT Text option = {0};
 
-    if (!can_be_decided(finding))
+    if (!can_be_decided(finding) || (kind_has_paths(kind) && pattern_is_vague(finding->pattern)))
         return NULL;
-    if (finding->kind != FINDING_DENIED)
-        return format_command("allow", suite, "--config", view->config_named ? view->config : NULL,
-                              finding);
-    add_option(&option, "--write", finding->pattern);
+    if (kind_has_debt(kind))
+        return format_command("allow", "--config", view->config_named ? view->config : NULL, entry);
+    AUTO_FREE char *flag = string_format("--%s", kind->allow_key);
+    add_option(&option, flag, finding->pattern);
     return string_copy(option.data + strlen(" "));
 }
 
-char *view_decline_command(const ReviewView *view, const SuiteReview *suite,
-                           const Finding *finding) {
-    if (!can_be_decided(finding))
+char *view_decline_command(const ReviewView *view, const ViewEntry *entry) {
+    if (!can_be_decided(entry->finding))
         return NULL;
-    return format_command("decline", suite, "--history", view->history, finding);
+    return format_command("decline", "--history", view->history, entry);
 }
 
 char *view_debt_command(const ReviewView *view, const Review *review, const char *flag) {

@@ -3,11 +3,26 @@
 
 #include "src/kinds/kind.h"
 
+/* Known debt for a path outside the run's places. */
+typedef struct {
+    const char *pattern;
+    bool hidden; /* the run may not show it, because of what an earlier one did; see leftover.h */
+} DebtPath;
+
 /* It lies in shared memory, and is all zeroes at first. A kind's pointer is set last, when its set
  * is complete. So whoever takes over from a process that died collects only what is missing. */
 typedef struct {
     const LeakSet *_Atomic of[KIND_COUNT];
+    DebtPath *debt_paths; /* as they were before the run */
+    size_t debt_path_count;
 } LeakSets;
+
+/* Sets `debt_paths`, before the payload starts. */
+void leaks_look_for_leftovers(LeakSets *leaks, const Plan *plan, const Landmarks *landmarks,
+                              Store *store);
+
+/* How many workers debt allows for, where leaks have no origin to tell them apart. */
+unsigned leaks_assumed_workers(void);
 
 /* An empty set if that kind has not been collected. */
 const LeakSet *leaks_of(const LeakSets *leaks, KindId kind);

@@ -21,6 +21,26 @@ static void add_tests(const TestCounts *tests, json_t *list) {
     }
 }
 
+static json_t *sources_to_json(const SourceCounts *sources) {
+    json_t *list = jansson.json_array();
+
+    for (size_t i = 0; i < sources->count; i++) {
+        const SourceCount *source = &sources->items[i];
+        const OriginKey *origin = &source->origin;
+        AUTO_FREE char *place =
+            source->file ? string_format("%s:%u", source->file, source->line) : NULL;
+        json_t *object = jansson.json_object();
+        jansson_set_text(object, "test", origin->test);
+        jansson_set(object, "shared", jansson_boolean(origin->shared));
+        jansson_set(object, "pid", jansson_count_if(origin->pid > 0, (uint64_t)origin->pid));
+        jansson_set_text(object, "place", place);
+        jansson_set(object, "site", jansson_count_if(origin->site != 0, origin->site));
+        jansson_set(object, "count", jansson_count_if(true, source->count));
+        jansson.json_array_append_new(list, object);
+    }
+    return list;
+}
+
 static json_t *group_to_json(const LeakKind *kind, const LeakGroup *group) {
     json_t *object = leak_to_json(kind, group->example, false), *tests = jansson.json_array();
 
@@ -28,6 +48,7 @@ static json_t *group_to_json(const LeakKind *kind, const LeakGroup *group) {
     jansson_set(object, "count", jansson_count_if(true, group->count));
     add_tests(&group->tests, tests);
     jansson_set(object, "tests", tests);
+    jansson_set(object, "sources", sources_to_json(&group->sources));
     return object;
 }
 
@@ -54,4 +75,16 @@ void leak_set_to_json(const LeakKind *kind, const LeakSet *set, json_t *object) 
         jansson.json_array_append_new(groups, group_to_json(kind, &set->by_pattern.items[i]));
     jansson_set(object, keys->ungrouped, jansson_count_if(counted, set->by_pattern.rest));
     add_tests(&set->by_test, set_list(object, keys->tests, has_lists));
+}
+
+void known_leaks_to_json(const LeakKind *kind, const LeakSet *set, json_t *object) {
+    const LeakGroups *known = set->known ? &set->known->by_pattern : NULL;
+
+    if (!known)
+        return;
+    jansson_set(object, kind->keys.count, jansson_count_if(true, set->known->count));
+    json_t *groups = set_list(object, kind->keys.groups, true);
+    for (size_t i = 0; i < known->count; i++)
+        jansson.json_array_append_new(groups, group_to_json(kind, &known->items[i]));
+    jansson_set(object, kind->keys.ungrouped, jansson_count_if(true, known->rest));
 }

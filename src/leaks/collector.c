@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "src/leaks/groups.h"
+#include "src/leaks/sources.h"
 #include "src/leaks/tally.h"
 
 /* Entries looked at to size leaked directories, so that sizing never costs more than removing. */
@@ -18,6 +19,7 @@
 
 typedef struct {
     Tally with_stack, without_stack;
+    Map sources;
 } GroupTallies;
 
 typedef struct {
@@ -39,6 +41,7 @@ struct Collector {
     Effort for_sums, for_samples;
 
     Collector *known; /* NULL until there is one */
+    bool is_known;    /* it is the `known` of another */
 };
 
 static void merge_tallies(void *into, void *from) {
@@ -46,6 +49,7 @@ static void merge_tallies(void *into, void *from) {
 
     tally_merge(&large->with_stack, &small->with_stack);
     tally_merge(&large->without_stack, &small->without_stack);
+    source_tallies_merge(&large->sources, &small->sources);
 }
 
 static void release_tallies(void *data) {
@@ -53,6 +57,7 @@ static void release_tallies(void *data) {
 
     tally_free(&tallies->with_stack);
     tally_free(&tallies->without_stack);
+    source_tallies_free(&tallies->sources);
     free(tallies);
 }
 
@@ -108,7 +113,8 @@ static Tally *tally_of_line(Collector *collector, Frame frame) {
 
 static void count(Collector *collector, const Leak *leak) {
     Passing passing = {leak, measure(collector, leak)};
-    Group *group = grouper_add(&collector->grouper, leak->name, leak->pattern, leak->area);
+    const char *pattern = collector->is_known ? leak->debt : leak->pattern;
+    Group *group = grouper_add(&collector->grouper, leak->name, pattern, leak->area);
 
     if (!group->data)
         group->data = must_have(calloc(1, sizeof(GroupTallies)));
@@ -119,6 +125,7 @@ static void count(Collector *collector, const Leak *leak) {
     } else {
         tally_add(&tallies->without_stack, &passing);
     }
+    source_tallies_add(&tallies->sources, leak->origin);
     tally_add(&collector->all, &passing);
     list(collector, &passing);
     sample_drop(passing.sample);
@@ -126,11 +133,18 @@ static void count(Collector *collector, const Leak *leak) {
 
 void collector_add(Collector *collector, const Leak *leak) {
     const CollectorRules *rules = &collector->rules;
-    bool is_known = rules->is_known && rules->is_known(leak, rules->known_context);
 
-    if (is_known && !collector->known)
+    if (!rules->is_known) {
+        count(collector, leak);
+        return;
+    }
+    Leak judged = *leak;
+    bool is_known = rules->is_known(&judged, rules->known_context);
+    if (is_known && !collector->known) {
         collector->known = collector_new(rules);
-    count(is_known ? collector->known : collector, leak);
+        collector->known->is_known = true;
+    }
+    count(is_known ? collector->known : collector, &judged);
 }
 
 void collector_add_unnamed(Collector *collector, uint64_t count) {
@@ -158,6 +172,7 @@ static const Leak *store_sample(Collector *collector, Sample *sample, Store *sto
     leak->name = store_string(store, leak->name);
     leak->path = store_string(store, leak->path);
     leak->pattern = store_string(store, leak->pattern);
+    leak->debt = store_string(store, leak->debt);
     leak->origin = store_intern(store, leak->origin, sizeof *leak->origin);
     leak->facts = store_intern(store, leak->facts, leak->facts_size);
     if (collector->rules.examine)
@@ -170,6 +185,7 @@ typedef struct {
     Tally *tally;
     const char *pattern; /* NULL for a line */
     size_t order;        /* in which it was added, so that equals keep theirs */
+    Map *sources;        /* or NULL */
 } Candidate;
 
 typedef struct {
@@ -177,12 +193,12 @@ typedef struct {
     size_t count;
 } Candidates;
 
-static void add_candidate(Candidates *candidates, Tally *tally, const char *pattern) {
+static void add_candidate(Candidates *candidates, Tally *tally, const char *pattern, Map *sources) {
     /* A pattern that is longer than any path could not be read back from a history. */
     if (tally->count == 0 || (pattern && strlen(pattern) >= PATH_MAX))
         return;
     candidates->items = array_grow(candidates->items, candidates->count, sizeof(Candidate));
-    candidates->items[candidates->count] = (Candidate){tally, pattern, candidates->count};
+    candidates->items[candidates->count] = (Candidate){tally, pattern, candidates->count, sources};
     candidates->count++;
 }
 
@@ -196,10 +212,11 @@ static int compare_candidates(const void *left, const void *right) {
 
 /* Stores the largest, and empties `candidates`. */
 static LeakGroups store_groups(Collector *collector, Candidates *candidates, Store *store) {
-    size_t count = candidates->count < GROUPS_LISTED_MAX ? candidates->count : GROUPS_LISTED_MAX;
+    size_t most = collector->is_known ? KNOWN_GROUPS_LISTED_MAX : GROUPS_LISTED_MAX;
+    size_t count = candidates->count < most ? candidates->count : most;
     LeakGroup *items = store_reserve(store, count * sizeof *items);
     LeakGroups groups = {items, count, collector->all.count};
-    size_t room = ROOM_FOR_TESTS;
+    size_t room = ROOM_FOR_TESTS, room_for_sources = ROOM_FOR_TESTS;
 
     if (count > 0)
         qsort(candidates->items, candidates->count, sizeof(Candidate), compare_candidates);
@@ -212,6 +229,9 @@ static LeakGroups store_groups(Collector *collector, Candidates *candidates, Sto
             .example = store_sample(collector, tally->example, store),
             .tests = tally_store_tests(tally, store, &room),
         };
+        if (candidates->items[i].sources)
+            items[i].sources =
+                source_tallies_store(candidates->items[i].sources, store, &room_for_sources);
         groups.rest -= tally->count;
     }
     release_memory(&candidates->items);
@@ -226,10 +246,10 @@ static void store_groupings(Collector *collector, Store *store, LeakSet *set) {
 
     map_sort_by_name(&collector->lines);
     for (size_t i = 0; i < collector->lines.count; i++)
-        add_candidate(&candidates, &((Line *)collector->lines.items[i])->tally, NULL);
+        add_candidate(&candidates, &((Line *)collector->lines.items[i])->tally, NULL, NULL);
     for (size_t i = 0; i < count; i++) {
         GroupTallies *tallies = groups[i]->data;
-        add_candidate(&candidates, &tallies->without_stack, groups[i]->pattern);
+        add_candidate(&candidates, &tallies->without_stack, groups[i]->pattern, NULL);
     }
     set->by_cause = store_groups(collector, &candidates, store);
 
@@ -237,7 +257,7 @@ static void store_groupings(Collector *collector, Store *store, LeakSet *set) {
     for (size_t i = 0; i < count; i++) {
         GroupTallies *tallies = groups[i]->data;
         tally_merge(&tallies->without_stack, &tallies->with_stack);
-        add_candidate(&candidates, &tallies->without_stack, groups[i]->pattern);
+        add_candidate(&candidates, &tallies->without_stack, groups[i]->pattern, &tallies->sources);
     }
     set->by_pattern = store_groups(collector, &candidates, store);
 }

@@ -22,8 +22,9 @@ typedef struct {
     const void *examine_context;
 
     /* Is asked once about each leak, which has its origin by then. Those that it accepts go to the
-     * set's `known`, and fail no gate. */
-    bool (*is_known)(const Leak *leak, void *context);
+     * set's `known`, and fail no gate. It sets the leak's `debt` to a string that outlives the
+     * collector, and known leaks are grouped by that. */
+    bool (*is_known)(Leak *leak, void *context);
     void *known_context;
 } CollectorRules;
 

@@ -116,30 +116,35 @@ static void make_room(Grouper *grouper) {
     grouper->groups = kept;
 }
 
-static Group *group_for(Grouper *grouper, const char *name, const char *given, unsigned space) {
-    /* Matching takes a fraction of the time of folding. */
-    if (!given && grouper->common && matches(grouper->common, name, space))
-        return grouper->common;
-    if (grouper->groups.count == GROUPS_MAX)
+Group *grouper_add_names(Grouper *grouper, const Names *names) {
+    if (grouper->groups.count == GROUPS_MAX && !grouper->keeps_all)
         make_room(grouper);
 
-    AUTO_FREE char *pattern = given ? string_copy(given) : fold_path(name);
-    AUTO_FREE char *key = string_format("%c%s", 'a' + (int)space, pattern);
+    AUTO_FREE char *key = string_format("%c%s", 'a' + (int)names->space, names->pattern);
     Group *group = map_obtain(&grouper->groups, key, sizeof *group);
-    if (group->count == 0) {
-        AUTO_FREE char *literal = fold_nothing(name);
-        group->space = space;
-        group->random = !given && !string_equal(pattern, literal);
-    }
-    if (group->random && group->count >= COMMON_FROM)
-        grouper->common = group;
+    group->space = names->space;
+    group->random |= names->random;
+    add_names(group, names->example, names->shared, names->count);
     return group;
 }
 
 Group *grouper_add(Grouper *grouper, const char *name, const char *pattern, unsigned space) {
-    Group *group = group_for(grouper, name, pattern, space);
+    Names one = {pattern, space, false, 1, name, strlen(name)};
 
-    add_names(group, name, strlen(name), 1);
+    if (pattern)
+        return grouper_add_names(grouper, &one);
+    /* Matching takes a fraction of the time of folding. */
+    if (grouper->common && matches(grouper->common, name, space)) {
+        add_names(grouper->common, name, one.shared, 1);
+        return grouper->common;
+    }
+
+    AUTO_FREE char *folded = fold_path(name), *literal = fold_nothing(name);
+    one.pattern = folded;
+    one.random = !string_equal(folded, literal);
+    Group *group = grouper_add_names(grouper, &one);
+    if (group->random && group->count >= COMMON_FROM)
+        grouper->common = group;
     return group;
 }
 
@@ -156,17 +161,34 @@ static void sharpen(Group *group) {
     }
 }
 
+typedef struct {
+    char *key;
+    Group *group;
+} Settled;
+
 size_t grouper_finish(Grouper *grouper) {
-    size_t count = 0;
+    Map settled = {0};
 
     absorb_small_groups(grouper);
-    for (; count < grouper->groups.count; count++) {
-        Group *group = grouper->groups.items[count];
+    for (size_t i = 0; i < grouper->groups.count; i++) {
+        Group *group = grouper->groups.items[i];
         if (group->count == 0)
             break;
         group->pattern = string_copy(folded_pattern(group));
         if (group->random && group->count >= NAMES_TO_SHARPEN)
             sharpen(group);
+
+        /* Sharpening may give two groups the same pattern. */
+        AUTO_FREE char *key = string_format("%c%s", group->key[0], group->pattern);
+        Settled *first = map_obtain(&settled, key, sizeof *first);
+        if (first->group)
+            absorb(grouper, first->group, group);
+        else
+            first->group = group;
     }
+    map_sort(&grouper->groups, compare_groups);
+
+    const size_t count = settled.count;
+    map_free(&settled, NULL);
     return count;
 }

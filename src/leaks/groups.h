@@ -21,10 +21,11 @@ typedef struct {
     void *data;     /* the user's; NULL in a new group */
 } Group;
 
-/* Set the first two members, which look after each group's `data`, and zero the rest. */
+/* Set the first three members, and zero the rest. The functions look after a group's `data`. */
 typedef struct {
     void (*merge)(void *into, void *from); /* `from` is released afterwards */
     void (*release)(void *data);
+    bool keeps_all; /* it never forgets, since its user bounds the number of names */
 
     Map groups;    /* of Group */
     Group *common; /* a large group that the next name may well belong to, or NULL */
@@ -34,6 +35,19 @@ typedef struct {
  * `space`s, such as areas, are never in one group. If `pattern` is not NULL, it is taken as it is,
  * and `name` need be no path. */
 Group *grouper_add(Grouper *grouper, const char *name, const char *pattern, unsigned space);
+
+/* Names whose pattern is known already, such as those that a report has grouped. */
+typedef struct {
+    const char *pattern;
+    unsigned space;
+    bool random; /* as in Group; only such a pattern takes in others, and is sharpened */
+    uint64_t count;
+    const char *example;
+    size_t shared; /* how many bytes all of them are known to have in common at their start */
+} Names;
+
+/* The same as grouper_add, for several at once. */
+Group *grouper_add_names(Grouper *grouper, const Names *names);
 
 /* Settles the patterns. Returns how many groups there are; they are the first of `groups.items`,
  * and the largest comes first. */

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/clock.h"
+#include "src/leaks/ceilings.h"
 #include "src/leaks/origin.h"
 #include "src/leaks/places.h"
 
@@ -33,8 +34,8 @@ typedef struct {
     const char *type; /* static: "file", "directory" and so on; NULL if unknown */
     Size size;
     bool created_known;
-    Usec created;      /* since the run's start */
-    bool left_by_kill; /* a process had it open when nsrun sent KILL */
+    Usec created;       /* since the run's start */
+    bool left_by_kill;  /* a process had it open when nsrun sent KILL */
     bool kill_in_doubt; /* nsrun sent KILL, and no process was seen to have it open */
     Holds holds;
 } FileFacts;
@@ -48,10 +49,12 @@ typedef struct {
      * and is folded into a pattern. It is "" if nothing would allow it. */
     const char *pattern;
 
-    Area area;         /* AREA_NONE unless it lies in a place of the run's */
-    size_t own_length; /* how much of `name` is directories that nsrun made */
+    Area area;            /* AREA_NONE unless it lies in a place of the run's */
+    size_t own_length;    /* how much of `name` is directories that nsrun made */
     const Origin *origin; /* NULL if unknown. In a LeakSet, equal origins have equal addresses. */
     FileFacts file;
+    const char
+        *debt; /* the pattern of known debt that covers it, even if that is used up; or NULL */
 
     /* Whatever else its kind knows. It is copied byte by byte, so a pointer in it must lead to
      * something static or into the Store. */
@@ -75,6 +78,20 @@ typedef struct {
     size_t count;
 } TestCounts;
 
+/* How many leaks have origins that known debt cannot tell apart. */
+typedef struct {
+    OriginKey origin;
+    const char *file; /* of the innermost frame; NULL if there is no stack */
+    unsigned line;
+    uint64_t count;
+} SourceCount;
+
+/* As with TestCounts, the smallest are left out if there are thousands. */
+typedef struct {
+    const SourceCount *items;
+    size_t count;
+} SourceCounts;
+
 /* Leaks that have a pattern, or a line of code, in common. */
 typedef struct {
     const char *pattern; /* NULL if what they share is the innermost frame of their stacks */
@@ -82,6 +99,7 @@ typedef struct {
     Size size;           /* of them all */
     const Leak *example; /* the first by name */
     TestCounts tests;
+    SourceCounts sources; /* only in a set's `by_pattern` */
 } LeakGroup;
 
 /* The largest come first. */
@@ -100,6 +118,7 @@ typedef enum {
 
 #define LEAKS_LISTED_MAX 100
 #define GROUPS_LISTED_MAX 100
+#define KNOWN_GROUPS_LISTED_MAX 1000 /* debt cannot be pruned by a report that leaves some out */
 
 /* All that a run found of one kind. It lies in the Store, and does not change. Only `listed` is a
  * sample: every count is over all the leaks. */

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/path.h"
 
@@ -14,6 +15,31 @@ bool pattern_covers_name(const char *pattern, const char *path) {
     bool rooted = is_rooted(pattern);
     return rooted == is_rooted(path) &&
            fnmatch(pattern, path, FNM_LEADING_DIR | (rooted ? 0 : FNM_PATHNAME)) == 0;
+}
+
+static bool is_telling(const char *word, size_t length) {
+    static const char *const common[] = {"tmp", "temp", "var", "dev", "shm"};
+
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        if (length == strlen(common[i]) && strncasecmp(word, common[i], length) == 0)
+            return false;
+    return length > 1;
+}
+
+bool pattern_is_vague(const char *pattern) {
+    bool has_wildcard = false;
+
+    for (const char *at = pattern; *at;) {
+        size_t length = strcspn(at, "*?[\\/~.-_");
+        bool is_extension = has_wildcard && at[-1] == '.' && !at[length];
+        if (!is_extension && is_telling(at, length))
+            return false;
+        at += length;
+        has_wildcard |= *at && strchr("*?[", *at);
+        at += *at == '[' ? strcspn(at, "]") : *at == '\\';
+        at += *at != '\0';
+    }
+    return has_wildcard;
 }
 
 /* A server may have replaced its arguments with one title, as in "redis-server *:6379". */

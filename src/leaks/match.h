@@ -10,6 +10,10 @@ bool is_rooted(const char *path);
  * path, and only in such a pattern does a wildcard match a slash. */
 bool pattern_covers_name(const char *pattern, const char *path);
 
+/* Whether a pattern of paths has a wildcard and no fixed word but tmp and an extension, as in
+ * ??????.json or tmp????????. To allow it would hide the leaks of almost any program. */
+bool pattern_is_vague(const char *pattern);
+
 /* Whether `pattern` matches the arguments joined by spaces, or one of the names that they give the
  * process: for `python3 -u /srv/mock.py 80`, "python3", "mock.py" and "python3 mock.py". */
 bool pattern_covers_process(const char *pattern, const Strings *arguments);

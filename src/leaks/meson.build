@@ -1,4 +1,5 @@
 sources += files(
+  'ceilings.c',
   'collector.c',
   'copy.c',
   'describe.c',
@@ -7,6 +8,7 @@ sources += files(
   'keep.c',
   'landmarks.c',
   'leak.c',
+  'leftover.c',
   'links.c',
   'match.c',
   'own.c',
@@ -14,6 +16,7 @@ sources += files(
   'places.c',
   'process_note.c',
   'scan.c',
+  'sources.c',
   'spelling.c',
   'store.c',
   'sysv.c',

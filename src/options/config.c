@@ -105,17 +105,21 @@ int config_read(const char *path, bool named, Text *content, Error *error) {
     return fd < 0 ? fd : config_read_open(path, fd, named, content, error);
 }
 
-static char *resolve_value(const OptionSpec *spec, const char *value, const char *config_path) {
+char *config_resolve_path(const char *value, const char *config_path) {
     const char *home = getenv("HOME"), *in_home = string_after(value, "~/");
 
-    if (!(spec->traits & OPTION_PATH) || !*value)
-        return string_copy(value);
-    if (spec->traits & OPTION_STREAM && string_equal(value, "-"))
-        return string_copy(value);
     if (in_home && home && *home)
         return string_format("%s/%s", home, in_home);
     AUTO_FREE char *dir = path_parent(config_path);
     return path_join(dir, value);
+}
+
+static char *resolve_value(const OptionSpec *spec, const char *value, const char *config_path) {
+    bool is_stream = spec->traits & OPTION_STREAM && string_equal(value, "-");
+
+    if (!(spec->traits & OPTION_PATH) || !*value || is_stream)
+        return string_copy(value);
+    return config_resolve_path(value, config_path);
 }
 
 static const OptionSpec *find_key(const char *key, Error *error) {

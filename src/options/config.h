@@ -19,6 +19,9 @@ int config_read(const char *path, bool named, Text *content, Error *error);
 int config_open(const char *path, bool named, Error *error);
 int config_read_open(const char *path, int fd, bool named, Text *content, Error *error);
 
+/* What a path in the config file at `config_path` stands for. Allocated. */
+char *config_resolve_path(const char *value, const char *config_path);
+
 /* Checks every line, whichever suite it is for, and adds the settings of [defaults] and then those
  * of `suite`, which may be NULL. It makes no system call. */
 int config_parse(const char *path, const Text *content, const char *suite, Settings *settings,

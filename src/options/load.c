@@ -46,6 +46,8 @@ static int check_arguments(const Options *options, Error *error) {
 
     if (options->all && options->prune)
         fault = "give --all or --prune, not both";
+    else if (options->json && options->markdown)
+        fault = "give --json or --markdown, not both";
     else if (reads_histories(options))
         fault = options->process ? "--process goes with a single GLOB" : NULL;
     else if (command->needs_suite && !options->suite)
@@ -72,6 +74,21 @@ static int check_tmpdir(const Options *options, Error *error) {
     return 0;
 }
 
+/* Only --blame can tell one worker, or one run of a fixture, from another. */
+static bool debt_needs_blame(const Options *options) {
+    bool needs = false;
+    Error unused;
+    Debt debt;
+
+    for (DebtKey key = 0; key < DEBT_KEY_COUNT; key++)
+        for (size_t i = 0; i < options->debts[key].count; i++) {
+            if (debt_parse(key, options->debts[key].items[i], &debt, &unused) == 0)
+                needs |= debt.scope == DEBT_OF_WORKER || debt.scope == DEBT_OF_SHARED_CODE;
+            debt_free(&debt);
+        }
+    return needs;
+}
+
 static void apply_implications(Options *options) {
     const Setting *base = settings_find(&options->settings, option_find("base"));
     const char *outer_token = getenv("NSRUN_TOKEN");
@@ -84,6 +101,9 @@ static void apply_implications(Options *options) {
         options->blame = true;
     if (!options->blame)
         options->outside_gate = GATE_OFF;
+    /* This comes after the outside gate is settled, since nobody asked to hear of leaks there. */
+    if (!options_origin(options, "blame") && debt_needs_blame(options))
+        options->blame = true;
     if (options->isolate)
         options->private_areas |= PRIVATE_TMP | PRIVATE_SHM | PRIVATE_IPC | PRIVATE_PID;
     if (options->write.count > 0 || options->read.count > 0 || options->socket_roots.count > 0)

@@ -3,6 +3,7 @@ sources += files(
   'completions.c',
   'config.c',
   'config_line.c',
+  'debt.c',
   'flags.c',
   'help.c',
   'layers.c',

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "src/options/debt.h"
 
 #define SUITE_LABEL_MAX 64
 #define SUITE_LABEL_RULE "1 to 64 of A-Za-z0-9._-:/@+"
@@ -85,6 +86,7 @@ typedef struct {
     bool help, version, verbose, json, dry_run, strict;
     bool all, prune; /* allow: the operands are histories, and the suite may be NULL */
     bool process;    /* allow and decline: the pattern is for a process */
+    bool markdown;   /* review: write a job summary */
     bool check;      /* review: fail on an open finding */
     char *reason;
 
@@ -101,6 +103,7 @@ typedef struct {
     bool blame;
     Gate outside_gate; /* GATE_OFF without `blame` */
     Strings allow, allow_processes;
+    Strings debts[DEBT_KEY_COUNT], debt_commands; /* values that debt.h can parse */
     bool no_presets;
     Usec settle, drain, arm_timeout, gate_timeout;
     bool inherit_stdin, allow_nested, authority_refuse;

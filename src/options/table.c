@@ -16,6 +16,7 @@ const char *const private_names[] = {"tmp", "shm", "ipc", "pid", "net", "home", 
 #define FIELD(value_kind, field) .kind = VALUE_##value_kind, .offset = offsetof(Options, field)
 #define FOR(command) (1U << COMMAND_##command)
 #define FLAG_ONLY (OPTION_NO_VARIABLE | OPTION_NO_KEY)
+#define KEY_ONLY (OPTION_NO_VARIABLE | OPTION_NO_FLAG)
 #define OUTPUT_PATH (OPTION_WITHHELD | OPTION_PATH)
 #define ON_RUNS (FOR(RUN) | FOR(PS) | FOR(STOP) | FOR(GC))
 #define ON_FINDINGS (FOR(REVIEW) | FOR(ALLOW) | FOR(DECLINE))
@@ -57,6 +58,14 @@ const OptionSpec option_table[] = {
     {"allow", "GLOB", "names or paths that are no leak", FIELD(TEXTS, allow),
      .check = check_path_pattern, .traits = OPTION_COMMON},
     {"allow-process", "GLOB", "processes that are no leak", FIELD(TEXTS, allow_processes)},
+    {"debt", "N GLOB", "how many new paths a run may leave", FIELD(TEXTS, debts[DEBT_NEW_PATH]),
+     .traits = KEY_ONLY, .check = check_path_debt},
+    {"debt-changed", "N GLOB", "how many old paths it may change",
+     FIELD(TEXTS, debts[DEBT_CHANGED_PATH]), .traits = KEY_ONLY, .check = check_path_debt},
+    {"debt-process", "N GLOB", "how many processes it may leave", FIELD(TEXTS, debts[DEBT_PROCESS]),
+     .traits = KEY_ONLY, .check = check_process_debt},
+    {DEBT_COMMAND_KEY, "HASH", "a command under which debt was recorded",
+     FIELD(TEXTS, debt_commands), .traits = KEY_ONLY, .check = check_debt_command},
     {"registered-prefixes", "A,B", "prefixes of names that are no leak",
      FIELD(TEXT, registered_prefixes), .traits = OPTION_LEGACY | OPTION_MAY_BE_EMPTY},
     {"no-presets", NULL, "drop the built-in patterns and variables", FIELD(SWITCH, no_presets)},
@@ -93,7 +102,7 @@ const OptionSpec option_table[] = {
     {"trace", "FILE", "append each step of arming and teardown", FIELD(TEXT, trace),
      .traits = OPTION_LEGACY | OUTPUT_PATH | OPTION_STREAM},
     {"verbose", NULL, "say what was chosen and what was used", FIELD(SWITCH, verbose),
-     .traits = OPTION_COMMON, .commands = FOR(RUN) | FOR(DOCTOR)},
+     .traits = OPTION_COMMON, .commands = FOR(RUN) | FOR(DOCTOR) | FOR(REVIEW)},
 
     {"private", "LIST", "any of tmp,shm,ipc,pid,net,home", FIELD(CHOICE_SET, private_areas),
      .choices = private_names, .heading = "Isolation"},
@@ -124,15 +133,17 @@ const OptionSpec option_table[] = {
 
     {"json", NULL, "print JSON", FIELD(SWITCH, json), .traits = FLAG_ONLY,
      .commands = FOR(DOCTOR) | FOR(PS) | FOR(GC) | FOR(REVIEW), .heading = "General"},
+    {"markdown", NULL, "print Markdown, as for a job summary", FIELD(SWITCH, markdown),
+     .traits = FLAG_ONLY, .commands = FOR(REVIEW)},
     {"dry-run", NULL, "only say what would be done", FIELD(SWITCH, dry_run), .traits = FLAG_ONLY,
      .commands = FOR(GC) | FOR(ALLOW)},
     {"strict", NULL, "fail on what could not be measured", FIELD(SWITCH, strict),
      .traits = FLAG_ONLY, .commands = FOR(DOCTOR)},
     {"check", NULL, "exit 1 if a finding is open", FIELD(SWITCH, check), .traits = FLAG_ONLY,
      .commands = FOR(REVIEW)},
-    {"all", NULL, "allow every open finding, as known debt", FIELD(SWITCH, all),
+    {"all", NULL, "record every open finding as known debt", FIELD(SWITCH, all),
      .traits = FLAG_ONLY, .commands = FOR(ALLOW)},
-    {"prune", NULL, "drop known debt that no longer matches", FIELD(SWITCH, prune),
+    {"prune", NULL, "lower known debt to what is still left", FIELD(SWITCH, prune),
      .traits = FLAG_ONLY, .commands = FOR(ALLOW)},
     {"process", NULL, "GLOB is for a process, not a file", FIELD(SWITCH, process),
      .traits = FLAG_ONLY, .commands = FOR(ALLOW) | FOR(DECLINE)},

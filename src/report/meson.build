@@ -1,7 +1,9 @@
 sources += files(
+  'markdown.c',
   'outcome.c',
   'phrases.c',
   'render_annotations.c',
+  'render_debt.c',
   'render_ending.c',
   'render_json.c',
   'render_junit.c',

@@ -48,6 +48,8 @@ void outcome_begin(Outcome *outcome, const Plan *plan) {
         landmarks_find(&outcome->landmarks, plan->account ? plan->account->home : getenv("HOME"));
     else if (options->report || options->history || options->report_fd >= 0)
         landmarks_find(&outcome->landmarks, NULL);
+    if (options_show_usage(options))
+        leaks_look_for_leftovers(&outcome->leaks, plan, &outcome->landmarks, outcome->store);
 }
 
 void outcome_update(Outcome *outcome, const Ledger *ledger) {

@@ -14,6 +14,9 @@ void render_ending(const Options *options, const Outcome *outcome, Text *out);
 void render_leaks_of_gate(const Options *options, const Outcome *outcome, GateId gate, Text *out);
 void render_gated_leaks(const Options *options, const Outcome *outcome, Text *out);
 
+/* After the leaks: which of them exceed known debt, and what the debt covered. */
+void render_debt(const Options *options, const Outcome *outcome, Text *out);
+
 /* Why --blame could not see everything. */
 void render_blame_gap(const Options *options, const Outcome *outcome, Text *out);
 

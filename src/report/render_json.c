@@ -52,6 +52,27 @@ static void set_leaks(json_t *report, const Outcome *outcome) {
     }
 }
 
+static json_t *debt(const Options *options, const LeakSets *leaks) {
+    size_t lines = 0;
+
+    for (DebtKey key = 0; key < DEBT_KEY_COUNT; key++)
+        lines += options->debts[key].count;
+    if (lines == 0)
+        return jansson.json_null();
+
+    json_t *known = jansson.json_object(), *paths = jansson.json_array();
+    for (KindId id = 0; id < KIND_COUNT; id++)
+        known_leaks_to_json(leak_kinds[id], leaks_of(leaks, id), known);
+    for (size_t i = 0; i < leaks->debt_path_count; i++) {
+        json_t *path = jansson.json_object();
+        jansson_set_text(path, "pattern", leaks->debt_paths[i].pattern);
+        jansson_set(path, "hidden", jansson_boolean(leaks->debt_paths[i].hidden));
+        jansson.json_array_append_new(paths, path);
+    }
+    return jansson.json_pack("{sososi}", "known", known, "paths", paths, "cpus",
+                             (int)leaks_assumed_workers());
+}
+
 static json_t *blame(const BlameStatus *status) {
     if (!status->looked)
         return jansson.json_null();
@@ -150,6 +171,7 @@ void render_json(const Options *options, const Outcome *outcome, Text *out) {
     jansson_set(report, "gates", gates(options, outcome));
     jansson_set(report, "blame", blame(&outcome->blame));
     set_leaks(report, outcome);
+    jansson_set(report, "debt", debt(options, &outcome->leaks));
     jansson_set(report, "allowed", allowed(outcome->patterns, outcome->matches));
     jansson_set(report, "allowed_processes",
                 allowed(outcome->process_patterns, outcome->process_matches));

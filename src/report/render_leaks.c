@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "src/leaks/match.h"
 #include "src/report/phrases.h"
 #include "src/report/render.h"
 
@@ -42,6 +43,9 @@ static void advise(const LeakKind *kind, const LeakGroup *group, Advice *advice)
     for (size_t i = 0; i < example->own_length; i++)
         if (example->name[i] == '/')
             pattern += strcspn(pattern, "/") + 1;
+    /* An allow line would undo the ceiling of the debt, or hide the leaks of almost any program. */
+    if (example->debt || (!example->pattern && pattern_is_vague(pattern)))
+        return;
     if (!example->pattern)
         advice_allow(advice, pattern,
                      group->count == 1 ? example->name + example->own_length : NULL);
@@ -109,6 +113,8 @@ void render_gated_leaks(const Options *options, const Outcome *outcome, Text *ou
     for (KindId id = 0; id < KIND_COUNT; id++)
         if (leak_kinds[id]->gate != NO_GATE)
             render_leaks(options, outcome, id, out);
+    if (!was_cut_short(options, outcome))
+        render_debt(options, outcome, out);
 }
 
 void render_leaks_of_gate(const Options *options, const Outcome *outcome, GateId gate, Text *out) {

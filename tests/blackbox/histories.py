@@ -73,9 +73,14 @@ def allow_lines(box, suite="unit"):
     return {line["pattern"]: line["status"] for line in found["allow"] + found["allow_process"]}
 
 
+def debt(box):
+    """The lines of debt, without their comments."""
+    return re.findall(r"^ *(debt(?:-changed|-process)? = .*?)(?:  ; .*)?$", read(box, CONFIG), re.M)
+
+
 def printed_commands(box, command, *arguments):
     text = nsrun(box, "review", *(arguments or [HISTORY])).out
-    return re.findall(rf"^ +(nsrun {command} .*)$", text, re.MULTILINE)
+    return re.findall(rf"^ +(nsrun {command} --suite .*)$", text, re.MULTILINE)
 
 
 def paste(box, command):

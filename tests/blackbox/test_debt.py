@@ -11,6 +11,7 @@ from histories import (
     CONFIG,
     HISTORY,
     allow_lines,
+    debt,
     findings,
     nsrun,
     paste,
@@ -22,10 +23,6 @@ from histories import (
 )
 
 HAND_WRITTEN = "; Ours.\r\n[suite unit]\r\n  allow = by-hand  ; known debt since 2020-01-02\r\n"
-
-
-def debt(box):
-    return re.findall(r"(allow\S* = .*?)  ; known debt since [\d-]+ \[", read(box, CONFIG))
 
 
 def proposed(box, flag):
@@ -48,19 +45,19 @@ def test_all_adds_only_what_is_open_and_only_once(box):
     )
     nsrun(box, "decline", "--suite", "unit", "--history", HISTORY, "bug")
 
-    assert "would add 4 lines" in nsrun(box, "allow", "--all", "--dry-run", HISTORY).err
+    assert "would change 4 lines" in nsrun(box, "allow", "--all", "--dry-run", HISTORY).err
     assert debt(box) == []
     said = nsrun(box, "allow", "--all", HISTORY, "--reason", "ticket 12").err
     assert "as it was declined: bug" in said and "no name is known" in said
     assert debt(box) == [
-        "allow = cache/v2",
-        "allow = upload-*",
-        "allow-process = redis-server",
-        'allow = "a, b"',
+        "debt = 1 cache/v2",
+        "debt = 1 upload-*",
+        "debt-process = 1 redis-server",
+        "debt = 1 a, b",
     ]
     written = (box.work / CONFIG).read_bytes()
-    assert written.startswith(HAND_WRITTEN.encode() + b"  allow = cache/v2")
-    assert written.count(b"]: ticket 12\r\n") == 4
+    assert written.startswith(HAND_WRITTEN.encode() + b"  debt = 1 cache/v2")
+    assert written.count(b"  ; ticket 12\r\n") == 4
 
     assert "unchanged" in nsrun(box, "allow", "--all", HISTORY).err
     assert (box.work / CONFIG).read_bytes() == written
@@ -70,7 +67,7 @@ def test_all_takes_one_suite_and_the_history_of_the_config_file(box):
     box.write(CONFIG, f"[defaults]\nhistory = {HISTORY}\n")
     write_history(box, leaks(1, "alpha"), leaks(2, "beta", suite="web"))
     nsrun(box, "allow", "--all", "--suite", "web")
-    assert debt(box) == ["allow = beta"]
+    assert debt(box) == ["debt = 1 beta"]
 
 
 @pytest.mark.parametrize("flag", ["--all", "--prune"])
@@ -98,7 +95,7 @@ def test_any_name_becomes_one_line_that_covers_it(box):
     ]
     write_history(box, leaks(1, *names))
     assert "\x1b" not in nsrun(box, "allow", "--all", HISTORY, "--reason", "a\n\x1b").err
-    assert len(read(box, CONFIG).splitlines()) == 1 + len(names)
+    assert len(read(box, CONFIG).splitlines()) == 2 + len(names) == 2 + len(debt(box))
 
     write_history(box, read(box, HISTORY), leaks(2, "other"))
     assert sorted(statuses(box).values()) == ["allowed"] * len(names) + ["open"]
@@ -111,13 +108,13 @@ def test_prune_drops_paid_debt_and_no_other_byte(box):
     paste(box, proposed(box, "--all"))
     before = (box.work / CONFIG).read_bytes()
 
-    had = ["moved", "by-hand", "paid", "owed"]
+    had = ["moved", "by-hand"]
     write_history(
         box,
         read(box, HISTORY),
-        leaks(2, allow=had, matched=["paid", "owed"]),
-        leaks(2, suite="web", allow=["moved", "paid"], matched=["paid"]),
-        *(leaks(minute, allow=had, matched=["owed"]) for minute in (3, 4, 5)),
+        leaks(2, "paid", "owed", allow=had),
+        leaks(2, "paid", suite="web", allow=["moved"]),
+        *(leaks(minute, "owed", allow=had) for minute in (3, 4, 5)),
     )
     assert allow_lines(box) == {
         "moved": "unused",
@@ -125,18 +122,18 @@ def test_prune_drops_paid_debt_and_no_other_byte(box):
         "paid": "stale",
         "owed": "used",
     }
-    assert "would drop 1 line" in nsrun(box, "allow", "--prune", "--dry-run", HISTORY).err
+    assert "would change 1 line" in nsrun(box, "allow", "--prune", "--dry-run", HISTORY).err
     assert (box.work / CONFIG).read_bytes() == before
 
     paste(box, proposed(box, "--prune"))
-    assert (box.work / CONFIG).read_bytes() == re.sub(rb"  allow = paid .*\n", b"", before, count=1)
+    assert (box.work / CONFIG).read_bytes() == re.sub(rb"  debt = 1 paid\r\n", b"", before, count=1)
     assert allow_lines(box, "web")["paid"] == "used"
 
 
 @pytest.mark.parametrize("history_is_kept", [True, False])
 def test_debt_stays_until_each_command_that_left_it_has_passed(box, history_is_kept):
     def then(test, **changes):
-        runs = [leaks(2, test=test, allow=["alpha"], **changes) for _ in range(3)]
+        runs = [leaks(2, test=test, **changes) for _ in range(3)]
         write_history(box, read(box, HISTORY), *runs)
         return nsrun(box, "allow", "--prune", HISTORY).err
 
@@ -145,12 +142,12 @@ def test_debt_stays_until_each_command_that_left_it_has_passed(box, history_is_k
     if not history_is_kept:
         write_history(box)
 
-    assert "kept 1 line" in then("./other")
+    assert ("kept 1 line" in then("./other")) != history_is_kept
     then("./a")
     then("./b", payload={"exit_code": 2})
     then("./b", reason="timeout")
-    assert debt(box) == ["allow = alpha"]
-    assert "a command that left it has not passed since" in nsrun(box, "review", HISTORY).out
+    assert debt(box) == ["debt = 1 alpha"]
+    assert allow_lines(box) == {"alpha": "used" if history_is_kept else "unknown"}
     then("./b")
     assert debt(box) == []
 
@@ -159,7 +156,7 @@ def test_prune_leaves_a_defaults_file_alone(box):
     write_history(box, leaks(1, "alpha"))
     nsrun(box, "allow", "--all", "--config", "fleet.conf", HISTORY)
     before = read(box, "fleet.conf")
-    write_history(box, leaks(2, allow=["alpha"]))
+    write_history(box, leaks(2))
 
     nsrun(box, "allow", "--prune", "--defaults", "fleet.conf", HISTORY)
     assert read(box, "fleet.conf") == before
@@ -199,18 +196,17 @@ def test_the_guide_takes_a_suite_to_a_gate_and_its_debt_to_nothing(box):
     paste(box, "git init")
     box.write(CONFIG, "[defaults]\nsettle-ms = 20\noutside-gate = enforce\nallow = cache/v1\n")
     box.write("test_shop.py", LEAKY_TESTS)
-    *commands, gate = guide("From a first report to an enforced gate")
+    *commands, gate = guide("Record today's leaks and turn the gate on")
     assert len(commands) < 4
     assert [status(command) for command in (*commands, gate)] == [0, 65, 0, 0]
     assert debt(box) == [
-        "allow = upload-*.png",
-        "allow = cache/v2",
-        "allow-process = sleep",
-        "allow = ~/.shoprc",
+        "debt = 1 cache/v2 from test_shop.py::test_cache",
+        "debt = 2 upload-*.png from test_shop.py::test_upload",
+        "debt = 1 ~/.shoprc from test_shop.py::test_login",
+        "debt-process = 1 sleep from test_shop.py::test_server",
     ]
-    assert re.search(r"upload-\*.png .*: test_shop.py::test_upload\n", read(box, CONFIG))
     assert review(box, "nsrun.jsonl")["suites"][0]["tests"] == [
-        {"test": f"test_shop.py::test_{name}", "count": count}
+        {"test": f"test_shop.py::test_{name}", "count": 2 * count}
         for name, count in [("upload", 2), ("cache", 1), ("login", 1), ("server", 1)]
     ]
 
@@ -239,7 +235,7 @@ def test_one_policy_serves_repositories_with_debts_of_their_own(box):
     for name, own in suites.items():
         box.mkdir(name)
         assert [status(command, name, own) for command in (first, record, first)] == [65, 0, 0]
-        assert read(box, f"{name}/{CONFIG}").count("allow") == 1
+        assert read(box, f"{name}/{CONFIG}").count(" = 1 ") == 1
     assert status(first, "shop", suites["blog"]) == status(first, "blog", suites["shop"]) == 65
     assert read(box, "policy.conf") == policy
 
@@ -253,15 +249,15 @@ def test_thousands_of_leaks_become_a_line_for_each_kind(box):
     assert box.run(sh=suite) == (0, "", "")
 
 
-def test_no_test_is_blamed_for_leaks_that_a_report_only_counts(box):
+def test_the_counts_by_test_cover_every_leak(box):
     suite = """cd $TMPDIR
-    seq -f job-%g 100 101 | NSRUN_TEST=few xargs touch
-    seq -f job-%g 200 499 | NSRUN_TEST=many xargs touch"""
+    seq -f job-%g 1000 1099 | NSRUN_TEST=first xargs touch
+    seq -f job-%g 2000 2899 | NSRUN_TEST=last xargs touch"""
     assert box.run("--blame", "--history", HISTORY, sh=suite).code == 65
     (found,) = review(box)["suites"]
-    assert found["tests"] == [{"test": "many", "count": 98}, {"test": "few", "count": 2}]
-    assert found["files"]["unlisted"] == 202
-    assert "without 202 leaks beyond" in nsrun(box, "review", HISTORY).out
+    assert found["tests"] == [{"test": "last", "count": 900}, {"test": "first", "count": 100}]
+    assert found["files"]["unlisted"] == 0
+    assert re.search(r"most:\n +900 +last\n +100 +first\n", nsrun(box, "review", HISTORY).out)
 
 
 def test_a_report_advises_the_patterns_that_become_debt(box):
@@ -269,8 +265,8 @@ def test_a_report_advises_the_patterns_that_become_debt(box):
     result = box.run("--history", HISTORY, sh=f"cd $TMPDIR; touch {' '.join(names)}")
     advice = shlex.split(re.search(r"pass (--allow .*)", result.err)[1])[1::2]
     nsrun(box, "allow", "--all", HISTORY)
-    assert sorted(debt(box)) == sorted(f"allow = {pattern}" for pattern in advice)
-    assert sorted(advice) == ["spool", "spool??????", "tmp????????", "upload-*"]
+    assert [line.split()[-1] for line in debt(box)] == sorted([*advice, "tmp????????"])
+    assert sorted(advice) == ["spool", "spool??????", "upload-*"]
 
 
 def test_what_a_timeout_or_a_cancel_left_is_no_debt(box):

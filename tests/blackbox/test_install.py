@@ -16,6 +16,7 @@ INSTALLED = [
     "share/systemd/user/nsrun-gc.timer",
     "lib/nsrun/run-suite",
     "share/man/man1/nsrun.1",
+    "share/man/man1/nsrun-review.1",
     "share/man/man5/nsrun.conf.5",
     "share/man/man5/nsrun-report.5",
     "share/bash-completion/completions/nsrun",

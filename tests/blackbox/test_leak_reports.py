@@ -31,19 +31,20 @@ def annotations_in(err):
 )
 def test_the_advice_is_the_pattern_that_review_gives(user, name, pattern):
     result = user.run("--history", "history", sh=f"touch \"$TMPDIR\"/'{name}'")
-    assert advice_in(result.err) == ["--allow", pattern]
+    # To allow a default name would hide the leaks of every other program that uses it.
+    assert advice_in(result.err) == ([] if name.startswith("tmp") else ["--allow", pattern])
     (suite,) = json.loads(user.call("nsrun", "review", "--json", "history").out)["suites"]
     assert [finding["pattern"] for finding in suite["files"]["findings"]] == [pattern]
 
 
 def test_the_advice_works_on_the_next_run(user):
     script = (
-        "cd $TMPDIR; mkdir cache; for i in $(seq 30); do mktemp; mktemp -d upload-XXXXXX;"
-        "mktemp cache/part.XXXXXXXX; mktemp -p ~; done"
+        "cd $TMPDIR; mkdir cache; for i in $(seq 30); do mktemp job.XXXXXXXXXX;"
+        "mktemp -d upload-XXXXXX; mktemp cache/part.XXXXXXXX; mktemp ~/job.XXXXXXXXXX; done"
     )
     options = "--allow", "cache/v1", "--private", "home"
     advice = advice_in(user.run(*options, sh=script).err)
-    assert sorted(advice[1::2]) == ["cache/part.*", "tmp.*", "upload-*"]
+    assert sorted(advice[1::2]) == ["cache/part.*", "job.*", "upload-*"]
     assert user.run(*options, *advice, sh=script).code == 0
     assert user.run(*options, *advice, sh=f"{script}; touch uploads").code == 65
 
@@ -95,7 +96,7 @@ def test_thousands_of_leaks_are_grouped_so_that_every_kind_shows(user):
     review = user.call("nsrun", "review", "history").out
     for pattern, count in groups:
         assert f"nsrun:   {count} of {pattern}, such as " in result.err and pattern in review
-    assert advice_in(result.err)[1::2] == [pattern for pattern, _ in groups]
+    assert advice_in(result.err)[1::2] == ["cfg-*", "git-*", "lock"]
     assert result.err.count("\n") < 30
 
 

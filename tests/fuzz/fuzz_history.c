@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "src/adopt/debt.h"
+#include "src/adopt/debt_edit.h"
 #include "src/adopt/review_view.h"
 #include "src/options/config.h"
 #include "src/options/settings.h"
@@ -16,7 +16,7 @@ static void record_debt(const Review *review, Text *out) {
     Settings settings = {0};
     Error error;
 
-    if (debt_record(&edit, review, NULL, 0, &error) < 0 ||
+    if (debt_edit(&edit, review, &(DebtRequest){0}, &error) < 0 ||
         config_parse(edit.path, &edit.content, NULL, &settings, &error) < 0 || settings.count > 0)
         abort();
     text_add(out, text_string(&edit.messages));
@@ -26,7 +26,7 @@ static void record_debt(const Review *review, Text *out) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO_CLOSE int fd = memfd_create("history", MFD_CLOEXEC);
     AUTO_TEXT Text out = {0};
-    const ReviewView view = {.history = "h"};
+    const ReviewView view = {.verbose = true, .history = "h"};
     HistoryReader reader = {.fd = fd};
     Review review = {0};
     Error error;
@@ -39,6 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     review_judge(&review);
     review_write_text(&review, &view, &out);
     review_write_json(&review, &view, &out);
+    review_write_markdown(&review, &out);
     record_debt(&review, &out);
     review_free(&review);
 

@@ -1,6 +1,7 @@
 check = dependency('check')
 
 foreach name : [
+  'ceilings',
   'collector',
   'config',
   'config_edit',

@@ -107,7 +107,8 @@ START_TEST(equal_origins_are_stored_once) {
 }
 END_TEST
 
-static bool is_from_old_test(const Leak *leak, void *context) {
+static bool is_from_old_test(Leak *leak, void *context) {
+    leak->debt = "*";
     (void)context;
     return string_equal(leak->origin->test, "old");
 }
