@@ -219,8 +219,8 @@ chance to clean up: what it left is shown, but is no leak.
 	finishing the output, as tee is after *exec > >(tee log)*. It gets *--drain-ms*
 	and one second more to exit, and is then no leak. Time in which it waits for
 	the caller's slow reader does not count, unless it has written far more than
-	it had left to read. If it has to be ended, nsrun says that output may be
-	missing.
+	it had left to read. On a busy host the time stretches by its waits for a CPU,
+	up to tenfold. If it has to be ended, nsrun says that output may be missing.
 
 *--blame*
 	Say for each leak which test and process made it. Also list what the run
@@ -586,8 +586,9 @@ what an option is meant to do.
 
 A caller without CAP_SYS_ADMIN needs a _user namespace_ for a tmpfs, for a private
 area other than *home*, and for *--never-write*; for the last two even with
-*--scratch dir*. Root needs none, also with *--user*. nsrun names
-the user namespace only if the payload ends as a setuid program that failed in it.
+*--scratch dir*. Root can give another user all of those without one; see *--user*.
+After a failure, nsrun names the user namespace only if the payload's last
+program was a setuid one.
 
 [[ *cause*
 :< *symptom*
