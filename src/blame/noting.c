@@ -91,6 +91,7 @@ static void note_entry(Call *call, int dir, Entry *entry, Act act) {
 
     pthread_mutex_lock(&notebook->lock);
     Interest interest = records_interest(&notebook->records, entry, act);
+    AUTO_FREE char *path = records_recent_path(&notebook->records, entry->directory);
     pthread_mutex_unlock(&notebook->lock);
     if (act == ACT_REMOVE)
         forget_removed_in(notebook, dir, entry);
@@ -98,7 +99,9 @@ static void note_entry(Call *call, int dir, Entry *entry, Act act) {
         return;
     forget_removed(notebook, dir, entry->directory, false);
 
-    AUTO_FREE char *path = name_directory(call, dir, entry);
+    entry->directory_path = path;
+    if (!path)
+        path = name_directory(call, dir, entry);
     CallOrigin *caller = interest == INTEREST_IN_CALLER ? call_identify(call) : NULL;
     if (!path || !call_begin_noting(call))
         return;

@@ -88,6 +88,12 @@ Interest records_interest(const Records *records, const Entry *entry, Act act) {
                                                                        : INTEREST_NONE;
 }
 
+char *records_recent_path(const Records *records, FileId id) {
+    const Directory *directory =
+        file_id_equal(id, records->last_used) ? find_directory(records, id) : NULL;
+    return directory && !directory->is_too_deep ? string_copy(directory->path) : NULL;
+}
+
 static Directory *obtain_directory(Records *records, FileId id, const char *path,
                                    bool is_too_deep) {
     Directory *directory = find_directory(records, id);
@@ -151,7 +157,6 @@ static bool keeps_blame(const Record *record, const Entry *entry) {
 
 /* Returns NULL if there is no room for it. */
 static Record *note(Records *records, const Entry *entry, Act act, CallOrigin *caller) {
-    AUTO_DROP CallOrigin *unknown = NULL;
     const FileState *state = &entry->state;
     Record *record = record_of(records, entry);
 
@@ -161,12 +166,16 @@ static Record *note(Records *records, const Entry *entry, Act act, CallOrigin *c
     }
     Directory *directory =
         obtain_directory(records, entry->directory, entry->directory_path, entry->is_too_deep);
+    records->last_used = entry->directory;
     if (!record)
         record = add_record(records, directory, entry);
 
     call_origin_assign(&record->former, record_culprit(record, state));
-    if (act == ACT_MAKE && may_lose_race(record, entry, caller))
-        caller = unknown = call_origin_new(&(CallFacts){0});
+    AUTO_DROP CallOrigin *unknown = act == ACT_MAKE && may_lose_race(record, entry, caller)
+                                        ? call_origin_new(&(CallFacts){0})
+                                        : NULL;
+    if (unknown)
+        caller = unknown;
     else if (may_write(act) && keeps_blame(record, entry))
         caller = record->former;
     call_origin_assign(&record->caller, caller);

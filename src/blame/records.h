@@ -16,7 +16,7 @@
 #include "src/blame/call_origin.h"
 #include "src/blame/file_state.h"
 
-/* With this many, the records take about 30 MiB. */
+/* With this many, the records take about 32 MiB. */
 #define RECORDS_MAX 250000
 
 /* What a call is about to do to a name. */
@@ -74,6 +74,7 @@ typedef struct {
 typedef struct Records {
     Usec started;      /* by the wall clock */
     void *directories; /* a tsearch tree */
+    FileId last_used;  /* the directory of the last note */
     size_t count;
     bool full; /* RECORDS_MAX was reached, and a name went unrecorded */
 } Records;
@@ -86,6 +87,10 @@ typedef enum {
 } Interest;
 
 Interest records_interest(const Records *records, const Entry *entry, Act act);
+
+/* The path of a directory, if the last note was in it, so that it need not be looked up again for
+ * each of many calls there. Allocated, or NULL. */
+char *records_recent_path(const Records *records, FileId id);
 
 /* For any act but ACT_REPLACE, which comes with the next two. */
 void records_note(Records *records, const Entry *entry, Act act, CallOrigin *caller);
@@ -101,8 +106,8 @@ void records_exchange(Records *records, const Entry *a, const Entry *b, CallOrig
  * removal may have failed, and looking can block. So the first of these hands out the names that
  * are due for a look, and the second is told of each whether it is gone. The last chance is just
  * before the directory itself is removed. */
-Strings records_take_removed(Records *records, FileId directory, bool is_last_chance);
-void records_settle(Records *records, FileId directory, const char *name, bool is_gone);
+Strings records_take_removed(Records *records, FileId id, bool is_last_chance);
+void records_settle(Records *records, FileId id, const char *name, bool is_gone);
 
 /* These return NULL if there is none, and accept NULL. */
 const Directory *records_directory(const Records *records, FileId id);

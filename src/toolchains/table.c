@@ -29,6 +29,11 @@ const Toolchain toolchain_table[] = {
         .stores = {{"XDG_CACHE_HOME", "~/.cache"}},
     },
     {
+        /* Reporters for it add to these files, which the runner makes before each step. */
+        "GitHub Actions",
+        .stores = {{"GITHUB_STEP_SUMMARY"}, {"GITHUB_OUTPUT"}},
+    },
+    {
         "browsers",
         /* ChromeDriver kills the browser, which then cannot remove its socket. */
         .temporary_files = "org.chromium.Chromium.?????\?/Singleton* "

@@ -281,6 +281,47 @@ def test_memory_stays_flat_while_files_come_and_go(user):
 
 @pytest.mark.slow
 @pytest.mark.extended
+def test_memory_stays_flat_through_a_million_files(user):
+    few, _ = peak_of_authority(user, "churn 10000")
+    many, report = peak_of_authority(user, "churn 1000000")
+    assert many - few < 1 << 20 and report["blame"]["complete"]
+
+
+TREES = """
+    import shutil
+    def churn(name):
+        for i in range(int(sys.argv[1])):
+            os.makedirs(f"{name}{i}/in"); touch(f"{name}{i}/in/part"); touch(f"{name}{i}.lock")
+            os.rename(f"{name}{i}/in/part", f"{name}{i}/whole"); os.remove(f"{name}{i}.lock")
+            os.rename(f"{name}{i}", f"{name}{i}.old"); shutil.rmtree(f"{name}{i}.old")
+    if os.fork() == 0:
+        churn("a"); os._exit(0)
+    churn("b"); os.wait()
+    tell(Path(f"/proc/{os.getppid()}/status").read_text().split("VmHWM:")[1].split()[0])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.extended
+def test_memory_stays_flat_while_trees_are_made_moved_and_removed(user):
+    few, many = (
+        int(user.finish(user.start("--blame", cmd=[*python(TREES), count]), patience=300).out)
+        for count in (100, 10_000)
+    )
+    assert many - few < 512
+
+
+@pytest.mark.slow
+@pytest.mark.extended
+def test_the_search_among_the_most_files_outside_fits_in_96_mib(user):
+    process = user.start("--blame", "--report=../report.json", cmd=["creator", "many", 250_000])
+    usage = os.wait4(process.pid, 0)[2]
+    assert user.report()["leaks"]["outside_count"] == 250_000
+    assert user.report()["blame"]["complete"] and usage.ru_maxrss << 10 < 96 << 20
+
+
+@pytest.mark.slow
+@pytest.mark.extended
 def test_past_the_limit_it_stops_recording_and_says_so(user):
     peak, report = peak_of_authority(user, "test a file a many 250000 test b file b")
     assert not report["blame"]["complete"] and "250000" in report["blame"]["why"]

@@ -132,6 +132,17 @@ def test_a_directory_that_is_swapped_in_is_compared_with_the_old_one(user):
     assert gate(user, script) == (65, ["./out/lost", "./out/new", "./out/other"])
 
 
+def test_a_new_directory_with_the_inode_of_a_deleted_one_hides_nothing(user):
+    shell(user, "mkdir old; touch old/a")
+    script = "rm -r old; mkdir new; touch new/a; mkdir old"
+    assert gate(user, script) == (65, ["./new", "./old/a"])
+
+
+def test_a_reporter_may_add_to_the_summary_of_its_job(user):
+    env = {"GITHUB_STEP_SUMMARY": user.write(user.dir / "summary", "")}
+    assert gate(user, "echo passed >>$GITHUB_STEP_SUMMARY", env=env) == (0, [])
+
+
 def test_what_is_no_change(checkout):
     shell(checkout, "mkdir -p build/deep objects ~/.cache")
     shell(checkout, "touch build/deep/a objects/a.o b.o ~/.cache/a log junit")
