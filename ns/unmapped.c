@@ -47,12 +47,12 @@ static bool file_uses_them(int dir, const char *name, const char *path, Error *w
         return false;
     if (status.stx_gid != getegid() && status.stx_gid != OVERFLOW_GID &&
         group_member(status.stx_gid)) {
-        error_set(why, "%s belongs to the supplementary group %u", path, status.stx_gid);
+        error_set(why, "'%s' belongs to the supplementary group %u", path, status.stx_gid);
         return true;
     }
     if (list_names_others(path, "system.posix_acl_access") ||
         (S_ISDIR(status.stx_mode) && list_names_others(path, "system.posix_acl_default"))) {
-        error_set(why, "%s has an access list", path);
+        error_set(why, "'%s' has an access list", path);
         return true;
     }
     return false;

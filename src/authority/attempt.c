@@ -169,6 +169,17 @@ LaunchFailure attempt_await_ready(Attempt *attempt, Error *error) {
     return explain_failure(attempt, error);
 }
 
+LaunchFailure attempt_discard(Attempt *attempt, Error *error) {
+    const Course *course = &attempt->ledger->course;
+
+    kill(attempt->ledger->launcher, SIGKILL);
+    release_fd(&attempt->channel.fd);
+    while (!course->payload_ended &&
+           loop_wait(attempt->loop, plan_arm_deadline(attempt->spec.plan)))
+        continue;
+    return course->payload_ended ? LAUNCH_NO_NAMESPACE : explain_failure(attempt, error);
+}
+
 int attempt_release(Attempt *attempt, Error *error) {
     Course *course = &attempt->ledger->course;
 

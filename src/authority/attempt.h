@@ -31,6 +31,10 @@ LaunchFailure attempt_start(Attempt *attempt, Scratch scratch, bool born_in_cgro
 /* Waits until the launcher is ready to be released. If not, it has ended or has been sent KILL. */
 LaunchFailure attempt_await_ready(Attempt *attempt, Error *error);
 
+/* Ends a launcher that has only just been started, and hears nothing that it has said. Returns
+ * LAUNCH_NO_NAMESPACE, with `error` unchanged, once another can take its place. */
+LaunchFailure attempt_discard(Attempt *attempt, Error *error);
+
 /* Lets the launcher execute the command. */
 int attempt_release(Attempt *attempt, Error *error);
 

@@ -19,8 +19,6 @@
 #include "src/teardown/notes.h"
 #include "src/teardown/teardown.h"
 
-#define KEY_PATIENCE (100 * MSEC)
-
 typedef struct {
     LiveRun run;
     Course *course;
@@ -299,33 +297,6 @@ static void time_out(Authority *authority) {
         outcome_add_problem(authority->outcome, &problem);
 }
 
-/* The supervisor gets Ctrl-C when the payload does, but may not have passed it on yet. Once it
- * sleeps with no such signal pending, it has sent all that it had to. */
-static bool key_may_be_on_its_way(const Authority *authority) {
-    Process supervisor;
-
-    return authority->course->payload.signal == SIGINT ||
-           process_read_local(authority->run.ledger->own.supervisor, &supervisor) < 0 ||
-           supervisor.state != 'S' || supervisor.pending & signal_bit(SIGINT);
-}
-
-/* A runner may catch Ctrl-C and exit by itself, and that is a cancel like any other. But a payload
- * that went on to pass, as under a debugger, is treated as if no key had been typed. */
-static void judge_interrupt_key(Authority *authority) {
-    Course *course = authority->course;
-
-    if (course->payload.code == 0 && course->payload.signal == 0) {
-        course->interrupt_key = false;
-        return;
-    }
-    Usec deadline = deadline_in(key_may_be_on_its_way(authority) ? KEY_PATIENCE : 0);
-    loop_catch_up(&authority->loop);
-    while (!course->interrupt_key && !course_is_cut_short(course) &&
-           loop_wait(&authority->loop, deadline))
-        continue;
-    course->cancelled_by_key = course->interrupt_key;
-}
-
 static void follow_payload(Authority *authority) {
     const Plan *plan = authority->run.plan;
     Course *course = authority->course;
@@ -342,7 +313,7 @@ static void follow_payload(Authority *authority) {
            loop_wait(loop, course->interrupted_at + plan->options->drain / 2))
         continue;
     if (plan->caller.has_terminal && course->payload_ended)
-        judge_interrupt_key(authority);
+        relay_judge_key(&authority->relay, loop);
 }
 
 static void trace_ending(Authority *authority) {

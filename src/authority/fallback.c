@@ -11,7 +11,8 @@ typedef struct {
     Attempt *attempt;
     ContainmentSearch containments;
     Outcome *outcome;
-    Text reasons; /* for all that was passed over */
+    Text reasons;     /* for all that was passed over */
+    bool weighs_harm; /* whether to call user_namespace_would_harm while the launcher sets up */
 } Search;
 
 static void pass_over(Search *search, const char *wanted, const Error *why) {
@@ -19,42 +20,9 @@ static void pass_over(Search *search, const char *wanted, const Error *why) {
     text_format(&search->reasons, " [%s: %s]", wanted, why->text);
 }
 
-static LaunchFailure try_launcher(Search *search, Scratch scratch, bool born_in_cgroup,
-                                  Error *error) {
-    LaunchFailure failure = attempt_start(search->attempt, scratch, born_in_cgroup, error);
-    if (failure == LAUNCH_OK)
-        failure = containment_confirm(&search->containments, error) < 0
-                      ? LAUNCH_IMPOSSIBLE
-                      : attempt_await_ready(search->attempt, error);
-    spawn_end(&search->attempt->spec.spawn);
-    return failure;
-}
-
-static LaunchFailure try_scratch(Search *search, Scratch scratch, Error *error) {
-    const Attempt *attempt = search->attempt;
-    Ledger *ledger = attempt->ledger;
-
-    LaunchFailure failure = try_launcher(search, scratch, true, error);
-    /* Some kernels kill a child that is born into a cgroup if its parent's was ever killed. */
-    if (failure == LAUNCH_IMPOSSIBLE && attempt->spec.spawn.in_cgroup &&
-        ledger->course.payload_ended && !ledger->launch.started)
-        failure = try_launcher(search, scratch, false, error);
-    if (failure == LAUNCH_OK)
-        ledger->resources.scratch = scratch;
-    return failure;
-}
-
-static const char *tmpfs_option(const Options *options) {
-    if (options->tmp_size)
-        return "--tmp-size";
-    return options->tmp_inodes ? "--tmp-inodes" : NULL;
-}
-
 static bool checkout_uses_unmapped_ids(const Plan *plan, Error *why) {
-    const char *directory = plan->directory ? plan->directory : ".";
-
-    return unmapped_ids_are_used(directory, why) ||
-           (plan->repository && !string_equal(plan->repository, directory) &&
+    return unmapped_ids_are_used(".", why) ||
+           (plan->repository && !string_equal(plan->repository, plan->directory) &&
             unmapped_ids_are_used(plan->repository, why));
 }
 
@@ -85,12 +53,53 @@ static bool user_namespace_would_harm(const Plan *plan, Error *why) {
     return true;
 }
 
+static LaunchFailure try_launcher(Search *search, Scratch scratch, bool born_in_cgroup,
+                                  Error *error) {
+    LaunchFailure failure = attempt_start(search->attempt, scratch, born_in_cgroup, error);
+    if (failure == LAUNCH_OK && search->weighs_harm &&
+        user_namespace_would_harm(search->attempt->spec.plan, error))
+        failure = attempt_discard(search->attempt, error);
+    if (failure == LAUNCH_OK)
+        failure = containment_confirm(&search->containments, error) < 0
+                      ? LAUNCH_IMPOSSIBLE
+                      : attempt_await_ready(search->attempt, error);
+    spawn_end(&search->attempt->spec.spawn);
+    return failure;
+}
+
+static LaunchFailure try_scratch(Search *search, Scratch scratch, Error *error) {
+    const Attempt *attempt = search->attempt;
+    Ledger *ledger = attempt->ledger;
+
+    LaunchFailure failure = try_launcher(search, scratch, true, error);
+    /* Some kernels kill a child that is born into a cgroup if its parent's was ever killed. */
+    if (failure == LAUNCH_IMPOSSIBLE && attempt->spec.spawn.in_cgroup &&
+        ledger->course.payload_ended && !ledger->launch.started)
+        failure = try_launcher(search, scratch, false, error);
+    if (failure == LAUNCH_OK)
+        ledger->resources.scratch = scratch;
+    return failure;
+}
+
+static const char *tmpfs_option(const Options *options) {
+    if (options->tmp_size)
+        return "--tmp-size";
+    return options->tmp_inodes ? "--tmp-inodes" : NULL;
+}
+
+/* The look at the checkout would add several percent to a short run, and seldom finds anything. So
+ * it is made while the launcher sets up, unless discarding that launcher would leave a trace or
+ * a display behind. For root the answer takes no look at all. */
 static LaunchFailure try_optional_tmpfs(Search *search, Error *error) {
     const LaunchSpec *spec = &search->attempt->spec;
+    const Plan *plan = spec->plan;
+    bool looks_first = plan->by_root || plan->display || spec->trace >= 0;
 
-    if (!spec->plan->account && user_namespace_would_harm(spec->plan, error))
+    if (looks_first && !plan->account && user_namespace_would_harm(plan, error))
         return LAUNCH_NO_NAMESPACE;
+    search->weighs_harm = !looks_first;
     LaunchFailure failure = try_scratch(search, SCRATCH_TMPFS, error);
+    search->weighs_harm = false;
     search->outcome->user_namespace_optional = failure == LAUNCH_OK && spec->spawn.user_namespace;
     return failure;
 }

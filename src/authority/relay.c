@@ -8,6 +8,8 @@
 /* A signal to a process group or a unit reaches several of nsrun's processes. */
 #define SAME_SIGNAL_WINDOW (50 * MSEC)
 
+#define KEY_PATIENCE (100 * MSEC)
+
 static bool is_repeat(Relay *relay, int signal) {
     Usec now = clock_now();
     if (signal == relay->last_signal && now - relay->last_signal_at < SAME_SIGNAL_WINDOW)
@@ -54,6 +56,31 @@ void relay_key(Relay *relay, int signal) {
         relay_ending_signal(relay, signal);
     else if (signal == SIGINT)
         course->interrupt_key = true;
+}
+
+/* The supervisor gets Ctrl-C when the payload does, but may not have passed it on yet. Once it
+ * sleeps with no such signal pending, it has sent all that it had to. */
+static bool key_may_be_on_its_way(const Ledger *ledger) {
+    Process supervisor;
+
+    return ledger->course.payload.signal == SIGINT ||
+           process_read_local(ledger->own.supervisor, &supervisor) < 0 || supervisor.state != 'S' ||
+           supervisor.pending & signal_bit(SIGINT);
+}
+
+void relay_judge_key(const Relay *relay, Loop *loop) {
+    Ledger *ledger = relay->attempt->ledger;
+    Course *course = &ledger->course;
+
+    if (course->payload.code == 0 && course->payload.signal == 0) {
+        course->interrupt_key = false;
+        return;
+    }
+    Usec deadline = deadline_in(key_may_be_on_its_way(ledger) ? KEY_PATIENCE : 0);
+    loop_catch_up(loop);
+    while (!course->interrupt_key && !course_is_cut_short(course) && loop_wait(loop, deadline))
+        continue;
+    course->cancelled_by_key = course->interrupt_key;
 }
 
 void relay_passed_signal(const Relay *relay, int signal) {

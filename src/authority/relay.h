@@ -18,3 +18,8 @@ void relay_start(Relay *relay, const Attempt *attempt, int signals, Loop *loop);
 void relay_ending_signal(Relay *relay, int signal);
 void relay_key(Relay *relay, int signal);
 void relay_passed_signal(const Relay *relay, int signal);
+
+/* For when the payload has ended at a terminal. A runner may catch Ctrl-C and exit by itself, and
+ * that is a cancel like any other. But a payload that went on to pass, as under a debugger, is
+ * treated as if no key had been typed. */
+void relay_judge_key(const Relay *relay, Loop *loop);
