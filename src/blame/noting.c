@@ -1,6 +1,8 @@
 #include "src/blame/noting.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 
 #include "base/walk.h"
 
@@ -54,12 +56,23 @@ static void forget_removed_in(Notebook *notebook, int dir, const Entry *entry) {
         forget_removed(notebook, inner, id, true);
 }
 
+static bool is_on_overlay(int dir) {
+    struct statfs status;
+    return fstatfs(dir, &status) == 0 && status.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
 static Entry entry_at(const Location *location) {
-    return (Entry){
+    Entry entry = {
         .directory = walk_file_id(&location->dir_status),
         .name = location->name,
         .state = location->exists ? file_state_of(&location->status) : (FileState){0},
     };
+
+    /* Overlayfs copies a directory up as soon as anything in it changes. All its times are then
+     * new, and an old directory would pass for one that appeared during the run. */
+    if (S_ISDIR(entry.state.type) && is_on_overlay(location->dir))
+        entry.state.born = 0;
+    return entry;
 }
 
 /* Fills in the path of the entry's directory, and returns it to be freed; NULL on failure. */

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from blaming import blamed, by_outside_path, named_test, python
+from harness import Mode
 
 ENFORCE = "--outside-gate=enforce"
 
@@ -136,6 +137,22 @@ def test_a_new_directory_with_the_inode_of_a_deleted_one_hides_nothing(user):
     shell(user, "mkdir old; touch old/a")
     script = "rm -r old; mkdir new; touch new/a; mkdir old"
     assert gate(user, script) == (65, ["./new", "./old/a"])
+
+
+def test_on_overlayfs_as_in_a_container(boxes):
+    box = boxes(Mode("root"))
+    suite = "sleep 0.02; rm -r gone again; mkdir again; chmod 600 file; echo >>file"
+    script = """
+        mount -t tmpfs layers layers; cd layers; mkdir -p lower/gone lower/again upper work merged
+        touch lower/gone/a lower/again/a lower/file
+        mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay merged
+        cd merged; exec "$@"
+    """
+    box.mkdir("layers")
+    command = box.command(ENFORCE, "--report", box.dir / "report.json", sh=suite)
+    result = box.call("unshare", "--mount", "sh", "-ec", script, "sh", *command)
+    assert result.code == 65 and box.report()["leaks"]["outside"] == [], result.err
+    assert set(changes(box.report())) == {"./gone", "./again/a", "./file"}
 
 
 def test_a_reporter_may_add_to_the_summary_of_its_job(user):
