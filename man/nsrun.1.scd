@@ -204,7 +204,21 @@ twenty:
 nsrun: scratch leak in suite 'unit': 2 unregistered direct child(ren): a b
 ```
 
-Each leak is then described, and many are grouped by pattern. A run that was
+An entry follows for each _cause_, the largest first. A cause is the leaks that
+one line of the project's code made, or else those that one pattern matches. The
+entry gives their number and size, an example, and with *--blame* the stack and
+the tests. A place is written as _FILE_:_LINE_, from the working directory. If a
+fixture, a hook or an import made the leak, the entry says so. The report is cut
+to fit one screen, and *--verbose* has the rest. Its last line is the verdict:
+
+```
+nsrun: FAILED (status 65): 2 leaked files; only reported: 1 leaked process
+```
+
+At a terminal the report starts after an empty line. It has colour there, unless
+*NO_COLOR* is set or *TERM* is dumb.
+
+A run that was
 _cut short_, by a timeout, Ctrl-C, a signal to nsrun or an OOM kill, had no
 chance to clean up: what it left is shown, but is no leak.
 
@@ -323,8 +337,13 @@ payload are each explained in a line that names the option.
 An output named - is stdout. Missing parent directories are made, and an output
 that cannot be opened is a refusal. The variables that name outputs
 are not handed to the payload, and neither are those of *--until* and
-*--pin-sha256*. Under *GITHUB_ACTIONS=true*, leaks, timeouts and
-OOM kills are also written to stderr as annotations.
+*--pin-sha256*.
+
+Under *GITHUB_ACTIONS=true*, leaks, timeouts and OOM kills are also written to
+stderr as annotations. Each cause that is a line of the project is annotated at
+that line, as far as GitHub's ten errors and ten warnings for a step allow. If
+*GITHUB_STEP_SUMMARY* names a file, a table of the leaks or of what hung is added
+to it. A failure to write that file does not change the status.
 
 *--report* _FILE_, *--report-fd* _N_
 	One JSON object; see *nsrun-report*(5). It is written for refusals too, and
@@ -337,8 +356,10 @@ OOM kills are also written to stderr as annotations.
 	Appends the report as one line. Parallel runs may share the file.
 
 *--junit* _FILE_
-	Write JUnit test cases: *verdict*, which fails whenever the run does, and one
-	for each gate.
+	Write JUnit test cases: *verdict*, which fails whenever the run does, one
+	for each gate, and one for each test that leaked, with its file and line. A
+	test's case fails if its gate is enforced. Otherwise it is marked as skipped,
+	since GitLab shows no text for a case that passed.
 
 *--keep* _DIR_
 	After a failure or a leak, copy the scratch to _DIR_/nsrun-_ID_, and what the
@@ -359,7 +380,8 @@ OOM kills are also written to stderr as annotations.
 
 *--verbose*
 	Say where each setting came from, what was chosen, what was passed over and
-	why, and what the run used.
+	why, and what the run used. Show up to 100 causes of each kind of leak, with
+	all their frames and tests, and name the first 100 leaks.
 
 ## Isolation
 
@@ -686,9 +708,9 @@ lead. At a terminal it stays in the caller's.
 TERM, INT, HUP and QUIT are relayed to that new group, or else to the payload.
 The first starts the run's only drain budget: all that is left gets TERM when the
 payload exits or at half of *--drain-ms*, and KILL at its end. nsrun then dies by
-that signal. USR1, USR2 and WINCH are passed to the payload. One of the first
-four twice within 50 ms counts once. A signal that is ignored when nsrun starts stays
-ignored.
+that signal. USR1, USR2 and WINCH are passed to the payload. If TERM, INT, HUP or
+QUIT arrives twice within 50 ms, it counts as one signal. A signal that is ignored
+when nsrun starts stays ignored.
 
 Keys typed at the terminal reach the payload once and start no timer, so a
 debugger survives Ctrl-C. If the payload fails after Ctrl-C, the run was

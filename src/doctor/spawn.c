@@ -75,6 +75,8 @@ static void set_environment(const Trial *trial) {
         if (string_after(names.items[i], "NSRUN_") || string_after(names.items[i], "LISA_SCRATCH_"))
             unsetenv(names.items[i]);
     strings_free(&names);
+    /* The trials leak on purpose, which is nothing for the summary of the job. */
+    unsetenv("GITHUB_STEP_SUMMARY");
 
     setenv("TMPDIR", runs, 1);
     setenv(PLANTED_VARIABLE, PLANTED_TEXT, 1);

@@ -35,6 +35,16 @@ extern const char *const gate_id_names[GATE_COUNT];
 /* How the caller has set it. That is GATE_REPORT for NO_GATE. */
 Gate gate_setting(const Options *options, GateId gate);
 
+/* Some of the kinds, with a bit for each. */
+typedef unsigned KindSet;
+
+static inline KindSet kind_bit(KindId id) {
+    return 1U << id;
+}
+
+KindSet kinds_of_gate(GateId gate);
+KindSet kinds_with_a_gate(void);
+
 /* What a kind may look at, once the payload has run and its processes are dead. */
 typedef struct {
     const Plan *plan;

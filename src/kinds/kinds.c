@@ -23,6 +23,18 @@ Gate gate_setting(const Options *options, GateId gate) {
     return settings[gate];
 }
 
+KindSet kinds_of_gate(GateId gate) {
+    KindSet kinds = 0;
+
+    for (KindId id = 0; id < KIND_COUNT; id++)
+        kinds |= leak_kinds[id]->gate == gate ? kind_bit(id) : 0;
+    return kinds;
+}
+
+KindSet kinds_with_a_gate(void) {
+    return (kind_bit(KIND_COUNT) - 1) & ~kinds_of_gate(NO_GATE);
+}
+
 bool kind_is_sought(const LeakKind *kind, const Options *options) {
     return gate_setting(options, kind->gate) != GATE_OFF &&
            (!kind->needs_blame || options->blame) && (!kind->is_sought || kind->is_sought(options));

@@ -67,8 +67,11 @@ typedef struct {
     const char *test; /* "" for the leaks whose test is unknown */
     Phase phase;
     uint64_t count;
-    const char *example;        /* the name of the first of them */
-    Frame innermost, outermost; /* of that one's stack; `file` is NULL if it has none */
+    const char *example; /* the name of the first of them */
+
+    /* Two frames of that one's stack: the line that made it, and the line in the test itself, as
+     * far as names tell which that is. Their `file` is NULL if it has no stack. */
+    Frame innermost, in_test;
 } TestCount;
 
 /* The largest count comes first. The counts cover every leak, unless there are thousands of tests;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
+
 /* What a count by test takes in a report beside the name of its test. */
 #define TEST_COUNT_OVERHEAD 64
 
@@ -56,8 +58,8 @@ static void release_test(void *item) {
     release_memory(&counted->example);
     release_memory(&counted->innermost.file);
     release_memory(&counted->innermost.function);
-    release_memory(&counted->outermost.file);
-    release_memory(&counted->outermost.function);
+    release_memory(&counted->in_test.file);
+    release_memory(&counted->in_test.function);
 }
 
 static void count_test(Tally *tally, const TestCount *more) {
@@ -75,12 +77,34 @@ static void count_test(Tally *tally, const TestCount *more) {
         release_test(test);
         counted->example = string_copy(more->example);
         counted->innermost = copy_frame(more->innermost);
-        counted->outermost = copy_frame(more->outermost);
+        counted->in_test = copy_frame(more->in_test);
     }
 }
 
 static bool comes_first(const Tally *tally, const char *name) {
     return !tally->example || strcmp(name, tally->example->leak.name) < 0;
+}
+
+/* Test names usually hold the name of their function, of their file, or both. Frames further out
+ * than the test may be those of a runner that is part of the project. */
+static Frame find_frame_of_test(const Origin *origin) {
+    Frame best = stack_at(&origin->stack, 0);
+    int best_score = 1;
+
+    for (size_t i = 0; i < origin->stack.count; i++) {
+        const Frame frame = stack_at(&origin->stack, i);
+        const char *function = frame.function + strlen(frame.function);
+        /* A function may be qualified in another way than the test is. */
+        while (function > frame.function && !strchr(".:#", function[-1]))
+            function--;
+        int score = (*function && strstr(origin->test, function)) +
+                    2 * (strstr(origin->test, path_name(frame.file)) != NULL);
+        if (score >= best_score) {
+            best = frame;
+            best_score = score;
+        }
+    }
+    return best;
 }
 
 void tally_add(Tally *tally, Passing *passing) {
@@ -91,7 +115,7 @@ void tally_add(Tally *tally, Passing *passing) {
 
     if (origin && origin->stack.count > 0) {
         one.innermost = stack_at(&origin->stack, 0);
-        one.outermost = stack_at(&origin->stack, origin->stack.count - 1);
+        one.in_test = find_frame_of_test(origin);
     }
     count_test(tally, &one);
     tally->count++;
@@ -147,7 +171,7 @@ static size_t length_if_any(const char *string) {
 
 static size_t room_for(const TestCount *counted) {
     return TEST_COUNT_OVERHEAD + strlen(counted->test) + length_if_any(counted->example) +
-           length_if_any(counted->innermost.function) + length_if_any(counted->outermost.function);
+           length_if_any(counted->innermost.function) + length_if_any(counted->in_test.function);
 }
 
 TestCounts tally_store_tests(Tally *tally, Store *store, size_t *room) {
@@ -167,7 +191,7 @@ TestCounts tally_store_tests(Tally *tally, Store *store, size_t *room) {
             counted->count,
             store_string(store, counted->example),
             store_frame(store, counted->innermost),
-            store_frame(store, counted->outermost),
+            store_frame(store, counted->in_test),
         };
     }
     return (TestCounts){items, count};

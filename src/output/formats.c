@@ -37,11 +37,40 @@ static int to_github_log(Destination *to, const Plan *plan, Error *error) {
     return github && string_equal(github, "true") ? to_stderr(to, plan, error) : 0;
 }
 
+static int to_github_summary(Destination *to, const Plan *plan, Error *error) {
+    char *path = getenv("GITHUB_STEP_SUMMARY");
+
+    (void)error;
+    *to = (Destination){path && *path ? DESTINATION_TRACE : DESTINATION_NONE, .plan = plan,
+                        .path = path};
+    return 0;
+}
+
+/* https://no-color.org describes the variable. */
+static bool stderr_takes_colour(void) {
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+    return !(no_colour && *no_colour) && !(terminal && string_equal(terminal, "dumb")) &&
+           isatty(STDERR_FILENO);
+}
+
+/* nsrun never sees what the suite writes to a terminal, and so cannot know whether its last line
+ * was ended. An empty line before the messages does no harm if it was. */
+static void render_for_stderr(const Options *options, const Outcome *outcome, Text *out) {
+    AUTO_TEXT Text messages = {0};
+
+    render_messages(&(Page){options, outcome, &messages, stderr_takes_colour()});
+    if (messages.length > 0 && course_payload_ran(&outcome->course) && isatty(STDERR_FILENO))
+        text_add(out, "\n");
+    text_add(out, text_string(&messages));
+}
+
 const Format formats[FORMAT_COUNT] = {
     [FORMAT_REPORT] = {to_report, render_json, .needs_json = true},
     [FORMAT_JUNIT] = {to_junit, render_junit},
     [FORMAT_HISTORY] = {to_history, render_json, .needs_json = true},
     [FORMAT_REPORT_FD] = {to_report_fd, render_json, .needs_json = true},
-    [FORMAT_MESSAGES] = {to_stderr, render_messages, .is_for_people = true},
+    [FORMAT_MESSAGES] = {to_stderr, render_for_stderr, .is_for_people = true},
     [FORMAT_ANNOTATIONS] = {to_github_log, render_annotations, .is_for_people = true},
+    [FORMAT_SUMMARY] = {to_github_summary, render_summary, .is_for_people = true},
 };

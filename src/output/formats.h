@@ -11,6 +11,7 @@ typedef enum {
     FORMAT_REPORT_FD,
     FORMAT_MESSAGES,
     FORMAT_ANNOTATIONS,
+    FORMAT_SUMMARY,
     FORMAT_COUNT
 } FormatId;
 

@@ -1,7 +1,9 @@
 sources += files(
+  'cause.c',
   'markdown.c',
   'outcome.c',
-  'phrases.c',
+  'page.c',
+  'render_advice.c',
   'render_annotations.c',
   'render_debt.c',
   'render_ending.c',
@@ -9,5 +11,7 @@ sources += files(
   'render_junit.c',
   'render_leaks.c',
   'render_messages.c',
+  'render_summary.c',
+  'render_verdict.c',
   'verdict.c',
 )

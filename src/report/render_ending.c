@@ -7,7 +7,7 @@
 #include "base/process.h"
 #include "base/quantity.h"
 #include "ns/rlimit.h"
-#include "src/report/phrases.h"
+#include "src/kinds/show.h"
 #include "src/report/render.h"
 
 #define INDENT_MAX 20U

@@ -1,124 +1,105 @@
-/* The leaks of one kind, as messages. */
+/* The leaks of a run as messages: for each kind a headline, and an entry for each cause, the worst
+ * first. The entries get as much detail as lets the whole report fit on one screen. If even brief
+ * ones do not fit, the kinds take turns in adding their next. --verbose lifts both limits. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/escape.h"
-#include "src/leaks/match.h"
-#include "src/report/phrases.h"
+#include "src/report/cause.h"
 #include "src/report/render.h"
 
-/* Ends the line that `line` has begun, and adds the origin beneath it. */
-static void add_leak(const LeakKind *kind, const Leak *leak, Text *line, Text *out) {
-    kind->describe(leak, line);
-    message_add(out, "  %s", line->data);
-    if (leak->origin)
-        add_origin_line(kind->verb, leak->origin, out);
+/* This leaves a screen of 24 lines room for a headline, the advice and the verdict. */
+#define LINES_FOR_ENTRIES 16
+
+typedef struct {
+    Detail detail;
+    size_t shown[KIND_COUNT]; /* how many of each kind's causes */
+} Layout;
+
+static const LeakGroups *causes_of(const Page *page, KindSet kinds, KindId id) {
+    static const LeakGroups none;
+    return kinds & kind_bit(id) ? &leaks_of(&page->outcome->leaks, id)->by_cause : &none;
 }
 
-static uint64_t count_beyond_shown(const LeakGroups *groups) {
-    uint64_t count = groups->rest;
-    for (size_t i = SHOWN_MAX; i < groups->count; i++)
-        count += groups->items[i].count;
-    return count;
+static size_t count_lines(const Page *page, KindId id, const LeakGroup *cause, Detail detail) {
+    AUTO_TEXT Text text = {0};
+    size_t lines = 0;
+
+    render_cause(&(Page){page->options, page->outcome, &text}, leak_kinds[id], cause, detail);
+    for (size_t i = 0; i < text.length; i++)
+        lines += text.data[i] == '\n';
+    return lines;
 }
 
-static void add_groups(const LeakKind *kind, const LeakSet *set, Text *out) {
-    message_add(out, "all %" PRIu64 ", by pattern:", set->count);
-    for (size_t i = 0; i < shown_of(set->by_pattern.count); i++) {
-        const LeakGroup *group = &set->by_pattern.items[i];
-        AUTO_TEXT Text line = {0};
-        text_format(&line, "%" PRIu64 " of %s, such as ", group->count, group->pattern);
-        add_leak(kind, group->example, &line, out);
-    }
-    add_rest(count_beyond_shown(&set->by_pattern), 0, out);
+/* Returns whether all causes fit. The worst of each kind is shown even if it does not. */
+static bool lay_out(const Page *page, KindSet kinds, Detail detail, size_t room, Layout *layout) {
+    size_t used = 0;
+
+    *layout = (Layout){detail};
+    for (size_t rank = 0; rank < GROUPS_LISTED_MAX; rank++)
+        for (KindId id = 0; id < KIND_COUNT; id++) {
+            const LeakGroups *causes = causes_of(page, kinds, id);
+            if (rank >= causes->count)
+                continue;
+            used += count_lines(page, id, &causes->items[rank], detail);
+            if (rank > 0 && used > room)
+                return false;
+            layout->shown[id]++;
+        }
+    return used <= room;
 }
 
-/* The directories that nsrun made, such as those above a checkout in a private /tmp, may differ on
- * the next machine, and a pattern need not name them. */
-static void advise(const LeakKind *kind, const LeakGroup *group, Advice *advice) {
-    AUTO_FREE char *option = string_format("--%s", kind->allow_key);
-    const Leak *example = group->example;
-    const char *pattern = group->pattern;
+static Layout choose_layout(const Page *page, KindSet kinds) {
+    Layout layout;
 
-    for (size_t i = 0; i < example->own_length; i++)
-        if (example->name[i] == '/')
-            pattern += strcspn(pattern, "/") + 1;
-    /* An allow line would undo the ceiling of the debt, or hide the leaks of almost any program. */
-    if (example->debt || (!example->pattern && pattern_is_vague(pattern)))
-        return;
-    if (!example->pattern)
-        advice_allow(advice, pattern,
-                     group->count == 1 ? example->name + example->own_length : NULL);
-    else if (*pattern)
-        advice_add(advice, option, pattern);
+    if (page->options->verbose)
+        lay_out(page, kinds, DETAIL_FULL, SIZE_MAX, &layout);
+    else if (!lay_out(page, kinds, DETAIL_USUAL, LINES_FOR_ENTRIES, &layout))
+        lay_out(page, kinds, DETAIL_BRIEF, LINES_FOR_ENTRIES, &layout);
+    return layout;
 }
 
-static void add_remedy(const LeakKind *kind, const LeakSet *set, Text *out) {
-    const char *them = set->count == 1 ? "it" : "them";
-    const char *more = count_beyond_shown(&set->by_pattern) > 0 ? " and so on" : "";
-    AUTO_ADVICE Advice advice = {0};
-
-    for (size_t i = 0; kind->allow_key && i < shown_of(set->by_pattern.count); i++)
-        advise(kind, &set->by_pattern.items[i], &advice);
-    if (kind->fix && advice.text.data)
-        message_add(out, "  have the suite %s %s, or pass%s%s", kind->fix, them, advice.text.data,
-                    more);
-    else if (kind->fix)
-        message_add(out, "  have the suite %s %s", kind->fix, them);
-    else if (advice.text.data)
-        message_add(out, "  to allow %s, pass%s%s", them, advice.text.data, more);
-}
-
-static bool lacks_a_test(const LeakSet *set) {
-    for (size_t i = 0; i < set->by_test.count; i++)
-        if (!set->by_test.items[i].test[0])
-            return true;
-    return false;
-}
-
-/* A report says only once that --blame would help. */
-static bool is_first_to_lack_a_test(const Outcome *outcome, KindId id) {
-    for (KindId earlier = 0; earlier < id; earlier++)
-        if (lacks_a_test(leaks_of(&outcome->leaks, earlier)))
-            return false;
-    return lacks_a_test(leaks_of(&outcome->leaks, id));
-}
-
-void render_leaks(const Options *options, const Outcome *outcome, KindId id, Text *out) {
-    const LeakKind *kind = leak_kinds[id];
-    const LeakSet *set = leaks_of(&outcome->leaks, id);
-    bool cut_short = was_cut_short(options, outcome);
-    AUTO_TEXT Text headline = {0};
-
-    if (set->count == 0)
-        return;
-    kind->headline(options, set, cut_short, &headline);
-    message_add(out, "%s", headline.data);
-    for (size_t i = 0; i < shown_of(set->listed_count); i++) {
-        AUTO_TEXT Text line = {0};
-        add_leak(kind, set->listed[i], &line, out);
-    }
-    if (set->count > SHOWN_MAX && !set->listed[0]->pattern)
-        add_groups(kind, set, out);
+static void add_each_by_name(const Page *page, const LeakKind *kind, const LeakSet *set) {
+    if (set->count == set->listed_count)
+        page_add(page, STYLE_PLAIN, "  each of them:");
     else
-        add_rest(set->count, shown_of(set->listed_count), out);
-    if (cut_short && kind->gate != NO_GATE)
-        return;
-    if (is_first_to_lack_a_test(outcome, id))
-        add_blame_hint(options, out);
-    add_remedy(kind, set, out);
+        page_add(page, STYLE_PLAIN, "  the first %zu of them:", set->listed_count);
+    for (size_t i = 0; i < set->listed_count; i++) {
+        AUTO_TEXT Text line = {0};
+        kind->describe(set->listed[i], &line);
+        page_add(page, STYLE_PLAIN, "    %s", line.data);
+    }
 }
 
-void render_gated_leaks(const Options *options, const Outcome *outcome, Text *out) {
-    for (KindId id = 0; id < KIND_COUNT; id++)
-        if (leak_kinds[id]->gate != NO_GATE)
-            render_leaks(options, outcome, id, out);
-    if (!was_cut_short(options, outcome))
-        render_debt(options, outcome, out);
+static void add_headline(const Page *page, KindId id) {
+    const LeakKind *kind = leak_kinds[id];
+    bool cut_short = was_cut_short(page->options, page->outcome);
+    bool fails = !cut_short && gate_setting(page->options, kind->gate) == GATE_ENFORCE;
+    AUTO_TEXT Text line = {0};
+
+    kind->headline(page->options, leaks_of(&page->outcome->leaks, id), cut_short, &line);
+    page_add(page, fails ? STYLE_FAILURE : STYLE_WARNING, "%s", line.data);
 }
 
-void render_leaks_of_gate(const Options *options, const Outcome *outcome, GateId gate, Text *out) {
+static void add_kind(const Page *page, KindId id, const Layout *layout) {
+    const LeakSet *set = leaks_of(&page->outcome->leaks, id);
+    const LeakGroups *causes = &set->by_cause;
+    uint64_t rest = set->count;
+
+    add_headline(page, id);
+    for (size_t i = 0; i < layout->shown[id]; i++) {
+        render_cause(page, leak_kinds[id], &causes->items[i], layout->detail);
+        rest -= causes->items[i].count;
+    }
+    if (rest > 0)
+        page_add(page, STYLE_PLAIN, "  ... and %" PRIu64 " more%s", rest,
+                 layout->shown[id] < causes->count ? "; --verbose shows the rest" : "");
+    if (page->options->verbose && set->count > causes->count)
+        add_each_by_name(page, leak_kinds[id], set);
+}
+
+void render_leaks(const Page *page, KindSet kinds) {
+    const Layout layout = choose_layout(page, kinds);
+
     for (KindId id = 0; id < KIND_COUNT; id++)
-        if (leak_kinds[id]->gate == gate)
-            render_leaks(options, outcome, id, out);
+        if (kinds & kind_bit(id) && leaks_of(&page->outcome->leaks, id)->count > 0)
+            add_kind(page, id, &layout);
 }

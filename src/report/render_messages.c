@@ -2,7 +2,6 @@
 
 #include "base/escape.h"
 #include "base/quantity.h"
-#include "src/report/phrases.h"
 #include "src/report/render.h"
 
 void render_problems(const Outcome *outcome, Text *out) {
@@ -50,14 +49,21 @@ static void add_interruptions(const Options *options, const Outcome *outcome, Te
 }
 
 /* The first line says what failed the run. Callers match the one of a leak. */
-void render_messages(const Options *options, const Outcome *outcome, Text *out) {
-    bool cut_short = was_cut_short(options, outcome);
+void render_messages(const Page *page) {
+    const Options *options = page->options;
+    const Outcome *outcome = page->outcome;
+    const bool cut_short = was_cut_short(options, outcome);
+    Text *out = page->out;
 
     if (cut_short)
         render_ending(options, outcome, out);
-    render_gated_leaks(options, outcome, out);
+    render_leaks(page, kinds_with_a_gate());
+    if (!cut_short)
+        render_debt(options, outcome, out);
+    render_advice(page, kinds_with_a_gate());
     render_blame_gap(options, outcome, out);
-    render_leaks_of_gate(options, outcome, NO_GATE, out);
+    render_leaks(page, kinds_of_gate(NO_GATE));
+    render_advice(page, kinds_of_gate(NO_GATE));
     if (!cut_short)
         render_ending(options, outcome, out);
     add_unreadable_runtime(outcome, out);
@@ -74,6 +80,7 @@ void render_messages(const Options *options, const Outcome *outcome, Text *out) 
         message_add(out, "--keep is incomplete: %s", outcome->keep_failure.text);
     if (options->verbose && course_payload_ran(&outcome->course))
         add_usage(outcome, out);
+    render_verdict(page);
 }
 
 void render_choices(const Outcome *outcome, Text *out) {

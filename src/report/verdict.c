@@ -100,3 +100,7 @@ bool verdict_is_cut_short(Verdict verdict) {
            verdict.reason == REASON_INTERRUPTED || verdict.reason == REASON_SUPERVISOR_DIED ||
            verdict.reason == REASON_AUTHORITY_DIED;
 }
+
+bool was_cut_short(const Options *options, const Outcome *outcome) {
+    return verdict_is_cut_short(verdict_of_payload(options, outcome));
+}

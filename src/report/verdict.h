@@ -52,3 +52,6 @@ Verdict verdict_of_payload(const Options *options, const Outcome *outcome);
 
 /* Whether the suite was ended with no chance to clean up, so that what it left is no leak. */
 bool verdict_is_cut_short(Verdict verdict);
+
+/* The same for the verdict of a run. */
+bool was_cut_short(const Options *options, const Outcome *outcome);

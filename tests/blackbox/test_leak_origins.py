@@ -54,7 +54,8 @@ def test_origins_are_shown_wherever_leaks_are(user):
 def test_the_outside_gate_is_a_case_in_junit(user, gate, code, verdict):
     result = user.run("--blame", "--outside-gate", gate, "--junit", "junit.xml", sh="touch left")
     case = ElementTree.parse(user.work / "junit.xml").find(".//*[@name='outside-gate']")
-    assert (result.code, case[0].tag, case[0].text) == (code, verdict, result.err)
+    *messages, _verdict = result.err.splitlines()
+    assert (result.code, case[0].tag, case[0].text.splitlines()) == (code, verdict, messages)
 
 
 def test_a_directory_outside_shows_what_it_holds_and_counts_a_linked_file_once(user):
@@ -77,12 +78,13 @@ def test_many_leaks_outside_are_grouped_and_the_advice_covers_them(user):
         ("./zip-*", 2, "test_zip"),
     ]
     assert (
-        "nsrun:   2 of ./zip-*, such as ./zip-1: file\nnsrun:     made in test_zip " in result.err
+        "2 match ./zip-*\nnsrun:     such as ./zip-1: file\nnsrun:     made in test_zip "
+        in result.err
     )
 
     for path in user.work.iterdir():
         path.unlink()
-    advice = shlex.split(result.err.rpartition("or pass")[2])
+    advice = shlex.split(re.search("on purpose, pass (.*)", result.err)[1])
     assert user.run("--outside-gate", "enforce", *advice, sh=script) == (0, "", "")
 
 

@@ -11,7 +11,7 @@ GITHUB = {"GITHUB_ACTIONS": "true"}
 
 
 def advice_in(err):
-    return shlex.split(" ".join(re.findall(r"or pass (.*)", err)))
+    return shlex.split(" ".join(re.findall(r"on purpose, pass (.*)", err)))
 
 
 def annotations_in(err):
@@ -95,7 +95,10 @@ def test_thousands_of_leaks_are_grouped_so_that_every_kind_shows(user):
     assert (leaks["file_count"], len(leaks["files"]), leaks["ungrouped_count"]) == (3701, 100, 0)
     review = user.call("nsrun", "review", "history").out
     for pattern, count in groups:
-        assert f"nsrun:   {count} of {pattern}, such as " in result.err and pattern in review
+        assert pattern in review
+        assert (
+            f"nsrun:   {count} match {pattern}\n" if count > 1 else "nsrun:   lock: "
+        ) in result.err
     assert advice_in(result.err)[1::2] == ["cfg-*", "git-*", "lock"]
     assert result.err.count("\n") < 30
 
@@ -109,7 +112,8 @@ def test_a_large_kind_shows_among_more_kinds_than_can_be_remembered(user):
     assert (leaks["file_groups"][0]["pattern"], leaks["file_groups"][0]["count"]) == ("zip-*", 99)
     listed = sum(group["count"] for group in leaks["file_groups"])
     assert listed + leaks["ungrouped_count"] == leaks["file_count"] == 10099
-    assert "nsrun:   ... and 9981 more\n" in result.err and result.err.endswith(" and so on\n")
+    assert "nsrun:   99 match zip-*\n" in result.err and "nsrun:   ... and 9986 more;" in result.err
+    assert "--allow" not in result.err and "nsrun allow --all" in result.err
 
 
 def test_a_report_says_once_that_blame_would_name_the_test(user):
@@ -136,7 +140,7 @@ def test_an_annotation_fits_githubs_limits(user):
     ]
     for line in annotations:
         assert len(line.encode()) <= 4096 and not re.search("%(?!25|0A)", line)
-        assert line.rpartition("%0A")[2].startswith("nsrun:   have the suite ")
+        assert "%0Ansrun: to fix this, have the suite " in line
     assert "scratch leak in suite" in annotations[0] and "more lines are in" in annotations[0]
 
 

@@ -58,7 +58,7 @@ def test_a_timeout_that_is_not_reached_is_silent(box):
 def test_a_full_scratch_is_explained(box, option, value, script):
     assert box.run(sh=script).code == 0
     result = box.run(option, value, sh=script)
-    assert result.code == 1 and result.err.endswith(f"raise {option}\n")
+    assert result.code == 1 and f"left; raise {option}\n" in result.err
     refused = box.run(option, value, "--scratch", "dir")
     assert refused.code == 70 and f"{option} needs a tmpfs" in refused.err
 

@@ -71,7 +71,7 @@ def test_a_checkout_under_tmp_works(box, in_tmp):
     assert sorted(os.listdir(checkout)) == ["absolute", "relative", "suite"]
 
     result, report = box.run_reported("--isolate", sh="touch ../stray", cwd=checkout)
-    assert result.code == 65 and result.err.endswith("--allow stray\n")
+    assert result.code == 65 and " pass --allow stray\n" in result.err
     assert report["leaks"]["files"][0]["name"] == f"{in_tmp.name}/stray"
 
 

@@ -43,6 +43,8 @@ def test_the_report_of_a_leaky_run(matrix):
     areas = ["tmpdir", "root"] + ["beneath-mount"] * (matrix.mode.scratch == "tmpfs")
     for process in report["leaks"]["processes"] + report["leaks"]["process_groups"]:
         assert process.pop("name") in ("sleep", None)
+    for group in report["leaks"]["file_groups"] + report["leaks"]["process_groups"]:
+        assert [source["count"] for source in group.pop("sources")] == [1]
     sleeper = dict(pid=int(daemon), command=["sleep", "300"], origin=None)
     no_test = [dict(test=None, phase=None, count=1)]
 
@@ -230,7 +232,7 @@ def test_hostile_names_stay_text(box):
     assert "##[" not in result.err and "100%250A" in annotation and "café" in messages[0]
 
     failure = ElementTree.parse(box.work / "junit.xml").find(".//*[@name='leak-gate']/failure")
-    assert failure.text.splitlines() == messages
+    assert failure.text.splitlines() == messages[:-1]
 
 
 @pytest.mark.parametrize(
@@ -293,4 +295,4 @@ def test_keep_overwrites_nothing(box):
     box.write(taken / "old", "")
     result = box.finish(process)
     assert result.code == 65 and os.listdir(taken) == ["old"]
-    assert os.listdir(box.work / result.err.split()[-1]) == ["new"]
+    assert os.listdir(box.work / re.search("kept in (.*)", result.err)[1]) == ["new"]

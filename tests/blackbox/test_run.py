@@ -232,13 +232,13 @@ def test_leaks_are_named_in_order(matrix):
     )
     assert details[1].startswith("nsrun:   mid: directory, 6 B")
     assert details[2].startswith("nsrun:   zeta: file, 6 B")
-    assert details[-1].endswith("--allow alpha --allow mid --allow zeta")
+    assert details[-2].endswith("--allow alpha --allow mid --allow zeta")
 
 
 def test_the_suggested_options_allow_exactly_those_names(box):
     names = ["a*", "it's", "x\ny", "-v", "--", "[z]", "back\\slash", "\udcff", "$(id)", "##[error]"]
     payload = ["sh", "-c", 'cd $TMPDIR; touch -- "$@"', "sh", *names]
-    suggestion = box.run(cmd=payload).err.splitlines()[-1].partition("or pass")[2]
+    suggestion = box.run(cmd=payload).err.splitlines()[-2].partition("on purpose, pass")[2]
     again = ["bash", "-c", f'nsrun --suite x {suggestion} -- "$@"', "bash", *payload]
     assert box.call(*again) == (0, "", "")
     assert "child(ren): ab z\n" in box.call(*again, "ab", "z").err
@@ -287,13 +287,14 @@ def test_process_gate(box, gate, code, reported):
 
 def test_an_orphan_born_after_term_gets_it_too_but_a_cleanup_does_not(box):
     handler = "sleep .5 && echo cleaned; sleep 300 & exit"
-    result = box.run(
+    result, report = box.run_reported(
         *["--settle-ms", 0, "--drain-ms", 600000],
         sh=f"(trap '{handler}' TERM; sleep 300 & echo >up; wait) &"
         "until [ -e up ] && grep -qs ^sleep /proc/$(pgrep -P $!)/cmdline; do :; done",
     )
     assert (result.code, result.out) == (0, "cleaned\n")
-    assert result.err.count("sleep 300 (ended by TERM)") == 2
+    ends = [(leak["command"], leak["ended_by"]) for leak in report["leaks"]["processes"]]
+    assert ends.count((["sleep", "300"], "TERM")) == 2
 
 
 def test_a_process_that_settles_is_no_leak(matrix):
