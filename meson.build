@@ -43,13 +43,14 @@ if get_option('static')
   add_project_arguments('-DNSRUN_STATIC', language: 'c')
   static_link = [
     '-static-pie', '-Wl,--gc-sections',
-    '-lmount', '-lblkid', '-lcap-ng', '-lsystemd', '-lcap', '-lseccomp', '-ljansson', '-lmd', '-lm',
+    '-lmount', '-lblkid', '-lcap-ng', '-lsystemd', '-lcap', '-lseccomp', '-ljansson', '-lmd',
+    '-ldw', '-lelf', '-lzstd', '-lz', '-lm',
   ]
 endif
 
 # Headers only: base/library.h loads each of these when a run needs it.
 dependencies = [dependency('threads'), cc.find_library('dl', required: false)]
-foreach name : ['mount', 'libcap-ng', 'libsystemd', 'libseccomp', 'jansson', 'libmd']
+foreach name : ['mount', 'libcap-ng', 'libsystemd', 'libseccomp', 'jansson', 'libmd', 'libdw']
   dependencies += dependency(name).partial_dependency(compile_args: true, includes: true)
 endforeach
 
@@ -59,8 +60,9 @@ foreach directory : ['base', 'cgroup', 'ns', 'src']
   subdir(directory)
 endforeach
 
+# Linked whole, so that two functions of one name are an error and not a silent choice.
 core = declare_dependency(
-  link_with: static_library('core', sources, dependencies: dependencies),
+  link_whole: static_library('core', sources, dependencies: dependencies),
   include_directories: top,
   dependencies: dependencies,
   link_args: static_link,

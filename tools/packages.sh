@@ -2,23 +2,25 @@
 # What each task of ./dev needs, and how to install it.
 
 for_building=(gcc libc6-dev meson ninja-build pkg-config scdoc
-  libmount-dev libcap-ng-dev libsystemd-dev libseccomp-dev libjansson-dev libmd-dev)
+  libmount-dev libcap-ng-dev libsystemd-dev libseccomp-dev libjansson-dev libmd-dev libdw-dev)
 for_testing=(check python3-pytest python3-pytest-xdist git make less procps xvfb x11-utils zsh fish
   dbus-daemon strace bindfs fuse3 uidmap fakeroot gdb sudo bats python3-xlib iproute2
   acl xz-utils golang-go openssh-client)
+for_testing+=(cmark-gfm cargo g++ libgtest-dev default-jdk-headless junit5 junit4)
 for_roots=(mmdebstrap debian-archive-keyring)
 for_guests=(qemu-system-x86 e2fsprogs "${for_roots[@]}")
 for_packaging=(debhelper dpkg-dev build-essential fakeroot git)
 for_linting=(check clang-format clang-tidy shellcheck black flake8 mypy git)
 
-for_all=(default-jdk-headless postgresql cargo junit5 ruby-rspec
+for_all=(postgresql clang ruby-rspec
   golang-github-burntsushi-xgb-dev cmake rbenv)
 for_all_from_npm=(mocha@10 jest@29 vitest@2)
 for_all_from_conda=(cargo-nextest cmake)
+for_all_versions_from_conda=(openjdk=21 openjdk=25 rust=1.96)
 
 # The tools that the presets are tried against.
 for_all+=(chromium chromium-driver firefox-esr python3-selenium python3-pytest-cov python3-nose2
-  python3-hypothesis python3-matplotlib python3-venv tox mypy junit4 libjna-java ant ant-optional
+  python3-hypothesis python3-matplotlib python3-venv tox mypy libjna-java ant ant-optional
   maven libmaven-compiler-plugin-java libmaven-resources-plugin-java libsurefire-java gradle
   ruby-minitest ruby-bundler rake ccache tmux)
 for_all_from_npm+=(jasmine@5 ava@6 c8@10 nyc@17 yarn@1 pnpm@9 bun@1 deno@2 typescript@5 tsx@4
@@ -89,23 +91,32 @@ need_from_npm() {
 
 # Without an installer, the tests that need a package say so.
 need_from_conda() {
-  local program installer
-  installer=$(command -v micromamba mamba conda | head -n 1) || true
-  for program in "$@"; do
-    if compgen -G "$test_tools/conda/conda-meta/$program-[0-9]*.json" >/dev/null; then
-      continue
-    elif [ -z "$installer" ]; then
-      echo "dev: $program comes from conda-forge; install micromamba to get it" >&2
-      continue
-    fi
-    echo "dev: installing $program in $test_tools" >&2
-    make_test_tools
-    (umask 022 && in_turn conda_install "$installer" "$program")
+  local package
+  for package in "$@"; do
+    conda_install "$test_tools/conda" "$package"
+  done
+}
+
+# Each NAME=VERSION gets a directory NAME-VERSION of its own.
+need_versions_from_conda() {
+  local package
+  for package in "$@"; do
+    conda_install "$test_tools/${package/=/-}" "$package"
   done
 }
 
 conda_install() {
-  local action=create
-  [ ! -d "$test_tools/conda/conda-meta" ] || action=install
-  quietly "$1" "$action" --yes --prefix "$test_tools/conda" --override-channels -c conda-forge "$2"
+  local prefix=$1 package=$2 action=create installer
+  installer=$(command -v micromamba mamba conda | head -n 1) || true
+  if compgen -G "$prefix/conda-meta/${package%=*}-[0-9]*.json" >/dev/null; then
+    return
+  elif [ -z "$installer" ]; then
+    echo "dev: $package comes from conda-forge; install micromamba to get it" >&2
+    return
+  fi
+  echo "dev: installing $package in $test_tools" >&2
+  make_test_tools
+  [ ! -d "$prefix/conda-meta" ] || action=install
+  (umask 022 && in_turn quietly "$installer" "$action" --yes --prefix "$prefix" \
+    --override-channels -c conda-forge "$package")
 }

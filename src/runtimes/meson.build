@@ -12,6 +12,8 @@ sources += files(
   'symbol.c',
 )
 subdir('go')
+subdir('jvm')
+subdir('native')
 subdir('python')
 
 subdir('agents')

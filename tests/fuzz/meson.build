@@ -10,6 +10,8 @@ endforeach
 # These fuzz a Runtime, in the way that subject.h describes.
 foreach name : [
   'go',
+  'jvm',
+  'native',
   'python',
 ]
   executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), 'subject.c', dependencies: core,

@@ -20,12 +20,14 @@ IN_A_TARBALL = [
     "share/fish/vendor_completions.d/nsrun.fish",
     "share/zsh/site-functions/_nsrun",
     "share/man/man1/nsrun.1",
+    "share/man/man1/nsrun-review.1",
     "share/man/man5/nsrun.conf.5",
     "share/man/man5/nsrun-report.5",
     "share/doc/nsrun/LICENSE",
     "share/doc/nsrun/NOTICES",
 ]
 LINKED_IN = "glibc util-linux libcap-ng systemd libcap2 jansson libmd gcc-14".split()
+LINKED_IN += "elfutils", "libzstd", "zlib"
 BUILD_ROOT = os.environ.get("RELEASE_CACHE", "/var/cache/nsrun-release") + "/root"
 
 
@@ -62,6 +64,8 @@ def test_the_notices_go_wherever_a_binary_does(arch):
     assert [name for name in LINKED_IN if f", from {name}".encode() not in notices] == []
     for text in b"Version 2.1, February 1999", b"GCC RUNTIME LIBRARY EXCEPTION", b"The nsrun auth":
         assert text in notices
+    # Version 3 of the LGPL is a set of additions to the GPL, and must come with that.
+    assert notices.count(b"Version 3, 29 June 2007") >= 2
 
     top = f"nsrun-{VERSION}-{arch}"
     with tarfile.open(DIST / f"{top}.tar.gz") as tar:
