@@ -193,7 +193,8 @@ CgroupUsage cgroup_read_usage(int dir, bool totals) {
     };
     if (usage.oom_kills > 0) {
         usage.tmpfs_bytes = read_counter(dir, "memory.stat", "shmem");
-        /* A kill counts where the victim was, but `oom` where the limit is. */
+        /* `oom_kill` is counted in the victim's cgroup, whichever limit was hit. `oom` is
+         * counted only in the cgroup whose own limit it was. */
         usage.own_memory_limit_hit = read_counter(dir, "memory.events.local", "oom") > 0;
     }
     usage.own_pids_limit_hit = usage.forks_refused > 0 && own_pids_limit_was_hit(dir);

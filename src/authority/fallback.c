@@ -13,9 +13,9 @@ typedef struct {
     Outcome *outcome;
     Text reasons;     /* for all that was passed over */
     bool weighs_harm; /* whether to call user_namespace_would_harm while the launcher sets up */
-} Search;
+} FallbackSearch;
 
-static void pass_over(Search *search, const char *wanted, const Error *why) {
+static void pass_over(FallbackSearch *search, const char *wanted, const Error *why) {
     outcome_add_fallback(search->outcome, wanted, why->text);
     text_format(&search->reasons, " [%s: %s]", wanted, why->text);
 }
@@ -53,7 +53,7 @@ static bool user_namespace_would_harm(const Plan *plan, Error *why) {
     return true;
 }
 
-static LaunchFailure try_launcher(Search *search, Scratch scratch, bool born_in_cgroup,
+static LaunchFailure try_launcher(FallbackSearch *search, Scratch scratch, bool born_in_cgroup,
                                   Error *error) {
     LaunchFailure failure = attempt_start(search->attempt, scratch, born_in_cgroup, error);
     if (failure == LAUNCH_OK && search->weighs_harm &&
@@ -67,7 +67,7 @@ static LaunchFailure try_launcher(Search *search, Scratch scratch, bool born_in_
     return failure;
 }
 
-static LaunchFailure try_scratch(Search *search, Scratch scratch, Error *error) {
+static LaunchFailure try_scratch(FallbackSearch *search, Scratch scratch, Error *error) {
     const Attempt *attempt = search->attempt;
     Ledger *ledger = attempt->ledger;
 
@@ -90,7 +90,7 @@ static const char *tmpfs_option(const Options *options) {
 /* The look at the checkout would add several percent to a short run, and seldom finds anything. So
  * it is made while the launcher sets up, unless discarding that launcher would leave a trace or
  * a display behind. For root the answer takes no look at all. */
-static LaunchFailure try_optional_tmpfs(Search *search, Error *error) {
+static LaunchFailure try_optional_tmpfs(FallbackSearch *search, Error *error) {
     const LaunchSpec *spec = &search->attempt->spec;
     const Plan *plan = spec->plan;
     bool looks_first = plan->by_root || plan->display || spec->trace >= 0;
@@ -104,7 +104,7 @@ static LaunchFailure try_optional_tmpfs(Search *search, Error *error) {
     return failure;
 }
 
-static LaunchFailure try_scratches(Search *search, Error *error) {
+static LaunchFailure try_scratches(FallbackSearch *search, Error *error) {
     const Plan *plan = search->attempt->spec.plan;
     const Options *options = plan->options;
     const char *needs_tmpfs = tmpfs_option(options);
@@ -127,7 +127,7 @@ static LaunchFailure try_scratches(Search *search, Error *error) {
     return try_scratch(search, SCRATCH_DIR, error);
 }
 
-static LaunchFailure try_containment(Search *search, Containment kind, Error *error) {
+static LaunchFailure try_containment(FallbackSearch *search, Containment kind, Error *error) {
     Resources *resources = search->attempt->resources;
     Error removal;
 
@@ -174,7 +174,7 @@ int fall_back_until_ready(Attempt *attempt, Outcome *outcome, Error *error) {
     if (plan->options->blame)
         agents_lay_out(attempt->resources->root.dir);
 
-    Search search = {
+    FallbackSearch search = {
         attempt,
         containment_search_begin(plan, attempt->resources, attempt->ledger, attempt->loop),
         outcome,

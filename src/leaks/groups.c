@@ -1,3 +1,6 @@
+/* Each name is folded into a pattern, and names with the same pattern form a group. At the end,
+ * and whenever there are too many groups, a large group with wildcards absorbs the smaller ones
+ * that it matches. Only one example of each group is remembered. */
 #include "src/leaks/groups.h"
 
 #include <ctype.h>
