@@ -53,7 +53,7 @@ static bool is_in_git_directory(const char *path) {
 /* Even `git status` writes the index anew, to note the times of files that have not changed. */
 static bool is_gits_bookkeeping(const char *path) {
     const char *name = path_name(path);
-    return is_in_git_directory(path) &&
+    return strstr(path, ".git/") &&
            (string_equal(name, "index") || string_after(name, "sharedindex."));
 }
 
@@ -69,6 +69,19 @@ static bool is_never_a_change(const InheritedFiles *inherited, const Difference 
     return S_ISCHR(item->type) || S_ISBLK(item->type) || path_beneath(item->path, "/proc") ||
            path_beneath(item->path, "/sys") || is_gits_bookkeeping(item->path) ||
            is_inherited(inherited, item->id);
+}
+
+static bool is_beneath_any(const char *path, const Strings *directories) {
+    for (size_t i = 0; i < directories->count; i++)
+        if (path_beneath(path, directories->items[i]))
+            return true;
+    return false;
+}
+
+/* A closed directory of the host's hides nothing if the suite used only its private namesake. */
+static bool is_never_a_doubt(const OutsideRules *rules, const Difference *item) {
+    return is_beneath_any(item->path, rules->private_paths) &&
+           !is_beneath_any(item->path, rules->visible);
 }
 
 static bool is_covered(const OutsideRules *rules, const char *path) {
@@ -97,9 +110,12 @@ static bool holds_by_any_way(const Search *search, const char *path,
 static void excuse_allowed(Search *search, const InheritedFiles *inherited) {
     for (size_t i = 0; i < search->count; i = next_open(search, i)) {
         Difference *item = &search->items[i];
-        bool is_change = item->change != PATH_NEW && item->change != PATH_IN_DOUBT;
-        item->is_excused = (is_change && is_never_a_change(inherited, item)) ||
-                           holds_by_any_way(search, item->path, is_covered);
+        if (item->change == PATH_IN_DOUBT)
+            item->is_excused = is_never_a_doubt(search->rules, item);
+        else if (item->change != PATH_NEW)
+            item->is_excused = is_never_a_change(inherited, item);
+        if (!item->is_excused)
+            item->is_excused = holds_by_any_way(search, item->path, is_covered);
     }
 }
 

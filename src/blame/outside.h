@@ -13,6 +13,9 @@ typedef struct {
     const Landmarks *landmarks;
     PatternIndex *patterns;
     const char *root, *cgroup; /* the run's own, which are about to be removed; or "" */
+    const Strings
+        *private_paths;     /* where the payload saw a private area, and nsrun sees the host's */
+    const Strings *visible; /* beneath those, where the payload too saw the host's */
 } OutsideRules;
 
 /* The files that nsrun was given open, as by `nsrun COMMAND >log`. */

@@ -11,8 +11,8 @@
 void outside_collect(const LeakSources *sources, bool wants_new, Collector *collector) {
     const Plan *plan = sources->plan;
     const OutsideRules rules = {
-        plan->options,     plan->account, sources->landmarks,
-        sources->patterns, plan->root,    sources->cgroup,
+        plan->options, plan->account,   sources->landmarks,   sources->patterns,
+        plan->root,    sources->cgroup, &plan->private_paths, &plan->visible,
     };
     const Differences *found = blame_find_outside(sources->blame, &rules, sources->blame_status);
     Origin origin;

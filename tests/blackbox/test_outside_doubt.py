@@ -1,6 +1,7 @@
 """An enforcing outside gate passes only if nsrun has seen everything; a clean suite can pass."""
 
 import shlex
+import tempfile
 from xml.etree import ElementTree
 
 import pytest
@@ -72,6 +73,13 @@ def test_a_directory_that_cannot_be_entered(user):
 def test_a_closed_directory_that_is_itself_a_leak_is_no_cause_for_doubt(user):
     result, report = user.run_reported(ENFORCE, sh="mkdir -p a/b; touch a/b/c; mv a z; chmod 0 z")
     assert (result.code, report["blame"]["complete"]) == (65, True)
+
+
+def test_a_closed_directory_of_the_hosts_is_not_its_private_namesake(boxes):
+    box = boxes(Mode("user"))
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as closed:
+        command = ["sh", "-ec", f"mkdir -p {closed}/in; touch {closed}/in/a"]
+        assert_passes(box, command, "--private=tmp", "--leak-gate=off")
 
 
 def test_a_path_that_is_too_long(user):
