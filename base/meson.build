@@ -22,6 +22,7 @@ sources += files(
   'random.c',
   'reap.c',
   'retry.c',
+  'sockets.c',
   'text.c',
   'thread.c',
   'walk.c',

@@ -291,10 +291,16 @@ static void time_out(Authority *authority) {
     Error problem;
 
     authority->course->timed_out = true;
-    note_tree(run, authority->outcome);
+    note_hang(&authority->run, authority->outcome);
     if (run->plan->options->on_timeout &&
         on_timeout_run(run->plan, run->ledger, &authority->loop, &problem) < 0)
         outcome_add_problem(authority->outcome, &problem);
+}
+
+/* Most jobs that hang meet their CI's time limit, not --timeout. */
+static void before_cancel(void *context) {
+    Authority *authority = context;
+    note_hang(&authority->run, authority->outcome);
 }
 
 static void follow_payload(Authority *authority) {
@@ -392,6 +398,8 @@ void authority_run(const Plan *plan, const Outputs *outputs, int supervisor, int
     loop_add(&authority.loop, &authority.supervisor);
     /* Before the attempt, so that the payload's end is known when its display's death is judged. */
     relay_start(&authority.relay, &authority.attempt, signals, &authority.loop);
+    authority.relay.before_cancel = before_cancel;
+    authority.relay.context = &authority;
     attempt_init(&authority.attempt, plan, ledger, &authority.resources, &authority.loop);
     authority.attempt.spec.blame = blame;
 

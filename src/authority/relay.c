@@ -33,11 +33,18 @@ static bool send_to_payload(const Attempt *attempt, int signal, bool with_its_gr
     return false;
 }
 
+static bool is_cancel(const Course *course, int signal) {
+    return (signal == SIGTERM || signal == SIGINT) && course->released && !course->payload_ended &&
+           !course_is_cut_short(course);
+}
+
 void relay_ending_signal(Relay *relay, int signal) {
     const Attempt *attempt = relay->attempt;
     Ledger *ledger = attempt->ledger;
     Process payload;
 
+    if (is_cancel(&ledger->course, signal))
+        relay->before_cancel(relay->context);
     course_interrupt(&ledger->course, signal);
     if (is_repeat(relay, signal))
         return;

@@ -9,6 +9,9 @@ typedef struct {
     Source signals;
     int last_signal;
     Usec last_signal_at;
+    /* Called when TERM or INT is about to cut a running payload short. */
+    void (*before_cancel)(void *context);
+    void *context;
 } Relay;
 
 /* Serves the signalfd `signals`, and so also reaps children. `relay` must stay where it is. */

@@ -18,7 +18,7 @@ struct Blame {
     const HookCalls *calls;
     InheritedFiles inherited;
     OutsideSearch *outside;
-    /* Where each process that blame_processes or blame_tree was asked about came from. */
+    /* Where each process that blame_processes was asked about came from. */
     pid_t *traced_pids;
     const CallOrigin **traced_calls;
     size_t traced_count;
@@ -101,30 +101,23 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     return hook_start(setup->listener, &setup->shared->calls, &observer, error);
 }
 
-static void ask(Blame *blame, LivingQuery *query, Usec deadline) {
-    AUTO_FREE const CallOrigin **calls = must_have(calloc(query->count + 1, sizeof(CallOrigin *)));
+void blame_processes(Blame *blame, const Process *processes, Origin *const *origins, size_t count,
+                     Usec deadline) {
+    AUTO_FREE const CallOrigin **calls = must_have(calloc(count + 1, sizeof(CallOrigin *)));
+    Tracker *tracker = blame ? blame->notebook.tracker : NULL;
 
-    query->tracker = blame ? blame->notebook.tracker : NULL;
-    query->calls = calls;
-    living_answer(query, deadline);
-    for (size_t i = 0; blame && i < query->count; i++) {
+    living_answer(&(LivingQuery){tracker, processes, origins, calls, count}, deadline);
+    for (size_t i = 0; blame && i < count; i++) {
         size_t at = blame->traced_count++;
         blame->traced_pids = array_grow(blame->traced_pids, at, sizeof(pid_t));
         blame->traced_calls = array_grow(blame->traced_calls, at, sizeof(CallOrigin *));
-        blame->traced_pids[at] = query->processes[i].pid;
+        blame->traced_pids[at] = processes[i].pid;
         blame->traced_calls[at] = calls[i];
     }
 }
 
-void blame_processes(Blame *blame, const Process *processes, Origin *const *origins, size_t count,
-                     Usec deadline) {
-    ask(blame, &(LivingQuery){.processes = processes, origins, .count = count}, deadline);
-}
-
-void blame_tree(Blame *blame, const Process *processes, Origin *const *origins, size_t count,
-                pid_t top, char running[TEST_NAME_SIZE], Usec deadline) {
-    ask(blame, &(LivingQuery){.processes = processes, origins, .count = count, top, running},
-        deadline);
+Snapshot blame_take_snapshot(Blame *blame, const ProcessList *tree, pid_t payload, Usec deadline) {
+    return snapshot_take(blame ? blame->notebook.tracker : NULL, tree, payload, deadline);
 }
 
 bool blame_describe_process(const Blame *blame, pid_t pid, Origin *origin) {

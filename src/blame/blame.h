@@ -14,6 +14,7 @@
 #include "ns/landlock.h"
 #include "src/blame/hook.h"
 #include "src/blame/outside.h"
+#include "src/blame/snapshot.h"
 #include "src/blame/status.h"
 #include "src/blame/tracker.h"
 #include "src/leaks/collector.h"
@@ -50,13 +51,11 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error);
 void blame_processes(Blame *blame, const Process *processes, Origin *const *origins, size_t count,
                      Usec deadline);
 
-/* The same for a tree in which each process comes after its parent. `running` gets the one test
- * that is under way in `top` or beneath it, or "". */
-void blame_tree(Blame *blame, const Process *processes, Origin *const *origins, size_t count,
-                pid_t top, char running[TEST_NAME_SIZE], Usec deadline);
+/* Reads what each thread is doing; see snapshot.h. `blame` may be NULL. */
+Snapshot blame_take_snapshot(Blame *blame, const ProcessList *tree, pid_t payload, Usec deadline);
 
-/* In the errand after the drain: the whole origin of a process that one of those two has read.
- * They leave out what is slow to work out, such as the test and the lines of a Rust program.
+/* In the errand after the drain: the whole origin of a process that blame_processes has read.
+ * That leaves out what is slow to work out, such as the test and the lines of a Rust program.
  * Returns false if nothing more is known. */
 bool blame_describe_process(const Blame *blame, pid_t pid, Origin *origin);
 

@@ -22,12 +22,6 @@ typedef struct {
     const char *command, *name, *stack, *deferred;
 } Parts;
 
-/* What a call's own reading comes to, together with those of the calls that started its program. */
-typedef struct Description {
-    Test test;
-    Stack stack;
-} Description;
-
 static Parts unpack(const CallOrigin *origin) {
     Parts parts = {.command = origin->packed + sizeof(Header)};
 
@@ -141,8 +135,7 @@ void call_origin_assign(CallOrigin **variable, CallOrigin *origin) {
     *variable = origin;
 }
 
-/* The call's own reading, without anything of the calls above it. */
-static void describe_alone(const CallOrigin *origin, bool resolves, Description *description) {
+void call_origin_describe_alone(const CallOrigin *origin, bool resolves, Description *description) {
     Parts parts = unpack(origin);
     Reading reading = {.test.phase = parts.header.phase};
 
@@ -192,7 +185,7 @@ static void describe_remembering(const CallOrigin *origin, bool resolves, Descri
         *own = *known;
         return;
     }
-    describe_alone(origin, resolves, own);
+    call_origin_describe_alone(origin, resolves, own);
     if (resolves && unpack(origin).header.deferred > 0 && origin->holders > 2) {
         known = must_have(malloc(sizeof *known));
         *known = *own;

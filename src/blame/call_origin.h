@@ -16,6 +16,12 @@
 
 typedef struct CallOrigin CallOrigin;
 
+/* What a reading comes to. */
+typedef struct Description {
+    Test test;
+    Stack stack;
+} Description;
+
 /* What a new one is made of. Any pointer may be NULL. */
 typedef struct {
     pid_t pid;
@@ -71,3 +77,7 @@ void call_origin_describe(const CallOrigin *call, Origin *origin);
 
 /* The same, but at once, and without what a runtime has left for later. */
 void call_origin_sketch(const CallOrigin *call, Origin *origin);
+
+/* The call's own reading, without anything of the calls above it. With `resolves` this is as slow
+ * as call_origin_describe. */
+void call_origin_describe_alone(const CallOrigin *origin, bool resolves, Description *description);

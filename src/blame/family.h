@@ -32,6 +32,8 @@ typedef struct Execution {
     bool has_started; /* its first call was seen, which is when an agent can get in */
     /* The rest is worked out at the first call that needs it. */
     bool sought_script, has_variables;
+    Test script;       /* if the program as a whole is a test */
+    bool is_in_script; /* it is, or such a one has started it */
     TestVariables variables;
 } Execution;
 

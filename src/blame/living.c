@@ -12,10 +12,8 @@
 
 typedef struct {
     Process process;
-    Test test;
     Origin origin;
     const CallOrigin *call;
-    Image image;
 } Subject;
 
 /* The thread's copy of a query. Whoever is done with it last unmaps it. */
@@ -53,13 +51,15 @@ static void release(Job *job) {
     munmap(job, job_size(job->count));
 }
 
-static void read_variables(Subject *subject, const Program *program) {
+static void read_variables(Subject *subject, int dir, Peek *memory, const Project *project) {
     TestVariables variables;
     Announcement said;
+    Image image;
 
-    announcement_prepare(&variables, &subject->image, program);
-    announcement_read(&variables, program, &said);
-    subject->test = said.test;
+    image_read(&image, dir, memory);
+    Program program = image_program(&image, subject->process.pid, dir, memory, project);
+    announcement_prepare(&variables, &image, &program);
+    announcement_read(&variables, &program, &said);
     subject->origin.phase = said.test.phase;
     format_into(subject->origin.test, sizeof subject->origin.test, "%s", said.test.name);
 }
@@ -73,14 +73,12 @@ static void read_subject(Job *job, const Project *project, Subject *subject) {
         return;
     /* No process has the number 0, so only /proc is read then. */
     peek_begin(&job->memory, job->numbers_agree ? pid : 0);
-    image_read(&subject->image, dir, &job->memory);
     if (job->tracker) {
         Task task = {pid, dir, subject->process, &job->memory};
-        subject->call = tracker_trace(job->tracker, &task, &subject->test);
+        subject->call = tracker_trace(job->tracker, &task);
         call_origin_sketch(subject->call, &subject->origin);
     } else {
-        Program program = image_program(&subject->image, pid, dir, &job->memory, project);
-        read_variables(subject, &program);
+        read_variables(subject, dir, &job->memory, project);
     }
 }
 
@@ -97,42 +95,6 @@ static void *read_subjects(void *argument) {
     eventfd_write(job->finished, 1);
     release(job);
     return NULL;
-}
-
-static const Subject *parent_of(const Job *job, const Subject *child) {
-    for (const Subject *subject = job->subjects; subject < child; subject++)
-        if (subject->process.pid == child->process.parent)
-            return subject;
-    return NULL;
-}
-
-/* What a process says counts only if nobody above it knows better. Otherwise a server that an
- * earlier test left behind would pass for the running test. */
-static bool speaks_for_the_run(const Job *job, const Subject *subject, pid_t top) {
-    const Subject *parent = parent_of(job, subject);
-
-    /* A forked child has its name from the moment of the fork. */
-    if (parent && image_equal(&parent->image, &subject->image))
-        return false;
-    for (; parent && subject->process.pid != top; parent = parent_of(job, subject)) {
-        if (parent->test.state != TEST_UNSAID)
-            return false;
-        subject = parent;
-    }
-    return subject->process.pid == top;
-}
-
-static const char *running_test(const Job *job, pid_t top) {
-    const char *name = NULL;
-
-    for (const Subject *subject = job->subjects; subject < job->subjects + job->count; subject++) {
-        if (subject->test.state != TEST_RUNNING || !speaks_for_the_run(job, subject, top))
-            continue;
-        if (name && !string_equal(name, subject->test.name))
-            return "";
-        name = subject->test.name;
-    }
-    return name ? name : "";
 }
 
 void living_answer(const LivingQuery *query, Usec deadline) {
@@ -158,7 +120,5 @@ void living_answer(const LivingQuery *query, Usec deadline) {
         if (query->calls)
             query->calls[i] = job->subjects[i].call;
     }
-    if (query->running && done == job->count)
-        format_into(query->running, TEST_NAME_SIZE, "%s", running_test(job, query->top));
     release(job);
 }

@@ -13,8 +13,6 @@ typedef struct {
     Origin *const *origins;   /* each gets a sketch; see call_origin_sketch */
     const CallOrigin **calls; /* if not NULL, each gets what was sketched */
     size_t count;
-    pid_t top;     /* see blame_tree */
-    char *running; /* the same, or NULL */
 } LivingQuery;
 
 void living_answer(const LivingQuery *query, Usec deadline);

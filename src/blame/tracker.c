@@ -165,15 +165,20 @@ static void interpose(Execution *execution, const Test *test, bool is_for_good) 
     handover->loan = loan;
 }
 
-static void name_script(Execution *execution, const Program *program) {
+/* Without the hook no exec was seen, and the process's parent stands in for its starter. */
+static void name_script(const Member *member, const Program *program) {
+    Execution *execution = member->execution;
     const Handover *handover = &execution->handover;
+    const Execution *starter = handover->starter ? handover->starter : member->of_parent;
     TestState above = handover->origin ? handover->origin->state : TEST_UNSAID;
-    const CommandLine *starter = handover->starter ? &handover->starter->command : NULL;
-    Test script;
 
-    if (above != TEST_RUNNING && above != TEST_INHERITED &&
-        scripts_name_test(program, &execution->command, starter, above == TEST_FILE, &script))
-        interpose(execution, &script, false);
+    execution->is_in_script = starter && starter->is_in_script;
+    if (above == TEST_RUNNING || above == TEST_INHERITED ||
+        !scripts_name_test(program, &execution->command, starter ? &starter->command : NULL,
+                           execution->is_in_script, &execution->script))
+        return;
+    execution->is_in_script = true;
+    interpose(execution, &execution->script, false);
 }
 
 static void find_variables(Execution *execution, const Program *program) {
@@ -192,7 +197,7 @@ static Member *meet(Tracker *tracker, const Task *caller, Program *program) {
 
     *program = program_of(tracker, member, caller->dir, caller->memory);
     if (!member->execution->sought_script)
-        name_script(member->execution, program);
+        name_script(member, program);
     member->execution->sought_script = true;
     return member;
 }
@@ -310,7 +315,7 @@ static Loan *lend(const Tracker *tracker, const Look *look, bool has_outlived_te
         return loan_new(LOAN_BY_VARIABLE, &execution->owner, test, NULL);
     if (test->state == TEST_INHERITED)
         return loan_new(LOAN_BY_RUNTIME, &execution->owner, test, outer);
-    if (!test->name[0] && look->reading.deferred.length == 0)
+    if (!test->name[0] && (look->reading.deferred.length == 0 || !test->handle))
         return loan_hold(outer);
     return loan_new(LOAN_BY_RUNTIME, parent ? &parent->process : &member->process, test, outer);
 }
@@ -462,7 +467,7 @@ void tracker_take_note(Tracker *tracker, const Task *caller, const char *text) {
     end_turn(tracker);
 }
 
-const CallOrigin *tracker_trace(Tracker *tracker, const Task *process, Test *announced) {
+const CallOrigin *tracker_trace(Tracker *tracker, const Task *process) {
     Look look;
 
     if (!take_turn(tracker))
@@ -473,7 +478,6 @@ const CallOrigin *tracker_trace(Tracker *tracker, const Task *process, Test *ann
     if (is_forked(member))
         read_runtime(tracker, process, &look);
     read_announcements(&look, 0);
-    *announced = look.announced ? look.reading.test : member->execution->variables.at_exec.test;
 
     CallFacts facts = facts_of(tracker, &look);
     facts.has_outlived_test = member->is_latecomer;
@@ -485,4 +489,25 @@ const CallOrigin *tracker_trace(Tracker *tracker, const Task *process, Test *ann
     text_free(&look.reading.deferred);
     end_turn(tracker);
     return origin;
+}
+
+void tracker_view(Tracker *tracker, const Task *process,
+                  void (*show)(const ProcessView *view, void *context), void *context) {
+    Look look;
+
+    if (!take_turn(tracker))
+        return;
+    begin_look(tracker, process, &look);
+    const Execution *execution = look.member->execution;
+    read_announcements(&look, 0);
+    recognise(tracker, look.member, &look.program);
+    ProcessView view = {
+        .program = &look.program,
+        .runtime = look.member->reader.runtime,
+        .state = look.member->reader.state,
+        .announced = look.announced ? &look.reading.test : &execution->variables.at_exec.test,
+        .script = &execution->script,
+    };
+    show(&view, context);
+    end_turn(tracker);
 }

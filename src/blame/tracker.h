@@ -36,7 +36,20 @@ void tracker_note_mark(Tracker *tracker, const Task *caller, const Mark *mark);
 void tracker_note_sandbox(Tracker *tracker, const Task *caller);
 void tracker_take_note(Tracker *tracker, const Task *caller, const char *text);
 
-/* Where a process that is not in a hooked call was started. The result lasts as long as the
- * tracker, and may be NULL. `announced` gets the test that the process's marks or variables name.
- */
-const CallOrigin *tracker_trace(Tracker *tracker, const Task *process, Test *announced);
+/* The rest is for a process that is not in a hooked call. */
+
+/* Where it was started. The result lasts as long as the tracker, and may be NULL. */
+const CallOrigin *tracker_trace(Tracker *tracker, const Task *process);
+
+/* What is known of a process. It holds only while it is being shown. */
+typedef struct {
+    const Program *program;
+    const Runtime *runtime; /* NULL if none can read it */
+    void *state;            /* that runtime's */
+    const Test *announced;  /* by its marks or its variables */
+    const Test *script;     /* if it is a test as a whole; see scripts.h */
+} ProcessView;
+
+/* This needs no hook, if each process is viewed after its parent. */
+void tracker_view(Tracker *tracker, const Task *process,
+                  void (*show)(const ProcessView *view, void *context), void *context);

@@ -1,5 +1,7 @@
 #include "src/kinds/show.h"
 
+#include <string.h>
+
 #include "base/escape.h"
 #include "base/process.h"
 #include "base/quantity.h"
@@ -27,6 +29,13 @@ void show_process(const ProcessNote *note, Text *line) {
         escape_shell(line, note->name);
     else
         text_add(line, "(gone before it could be named)");
+}
+
+void show_listens(const ProcessNote *note, Text *line) {
+    for (size_t at = 0; at < note->listens_length; at += strlen(note->listens + at) + 1) {
+        text_add(line, at == 0 ? ", listening on " : " ");
+        escape_name(line, note->listens + at);
+    }
 }
 
 const char *show_type(const FileFacts *facts) {
@@ -75,7 +84,7 @@ static void set_command(json_t *object, const char *command, size_t length) {
     strings_free(&arguments);
 }
 
-static json_t *stack_to_json(const Stack *stack) {
+json_t *stack_to_json(const Stack *stack) {
     json_t *frames = stack->count > 0 ? jansson.json_array() : jansson.json_null();
 
     for (size_t i = 0; i < stack->count; i++) {
@@ -125,4 +134,9 @@ void process_to_json(const ProcessNote *note, json_t *object) {
     jansson_set(object, "pid", jansson.json_integer(note->pid));
     set_command(object, note->command, note->command_length);
     jansson_set_text(object, "name", string_unless_empty(note->name));
+
+    Strings addresses = {0};
+    command_split(note->listens, note->listens_length, &addresses);
+    jansson_set_texts(object, "listens", addresses.items, addresses.count);
+    strings_free(&addresses);
 }

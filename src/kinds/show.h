@@ -11,6 +11,9 @@ void show_command(const char *command, size_t length, size_t size, Text *line);
 /* The same for a process, or else as much of its name as is known. */
 void show_process(const ProcessNote *note, Text *line);
 
+/* ", listening on ADDRESS ...", if it does. */
+void show_listens(const ProcessNote *note, Text *line);
+
 /* "file", "directory" and so on, or "unknown". */
 const char *show_type(const FileFacts *facts);
 
@@ -30,11 +33,14 @@ SignalTitle signal_title(int signal);
 /* The same without the "SIG". */
 SignalTitle signal_short_title(int signal);
 
+/* An empty stack gives null. */
+json_t *stack_to_json(const Stack *stack);
+
 /* `origin` may be NULL. */
 json_t *origin_to_json(const Origin *origin);
 
 /* Sets `bytes` and `holds`. */
 void contents_to_json(const FileFacts *facts, json_t *object);
 
-/* Sets `pid`, `command` and `name`. */
+/* Sets `pid`, `command`, `name` and `listens`. */
 void process_to_json(const ProcessNote *note, json_t *object);

@@ -18,7 +18,9 @@ typedef struct {
     char name[16]; /* as the kernel has it; may be empty */
     char waits_in[48];
     size_t command_length;
-    char command[512];    /* each argument followed by NUL */
+    char command[512]; /* each argument followed by NUL */
+    size_t listens_length;
+    char listens[256];    /* the first addresses that it listens on, each followed by NUL */
     const Origin *origin; /* NULL if unknown */
 } ProcessNote;
 

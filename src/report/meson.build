@@ -1,5 +1,6 @@
 sources += files(
   'cause.c',
+  'hang.c',
   'markdown.c',
   'outcome.c',
   'page.c',

@@ -7,6 +7,7 @@
 
 #include "cgroup/resources.h"
 #include "src/kinds/collect.h"
+#include "src/leaks/hang.h"
 #include "src/options/options.h"
 #include "src/run/ledger.h"
 #include "src/run/plan.h"
@@ -53,15 +54,15 @@ typedef struct {
     Store *store; /* holds the leaks, their origins and the notes of processes */
     LeakSets leaks;
     ProcessNotes leftovers; /* as the drain saw them; the reports go by `leaks` */
-    ProcessNotes tree;      /* at the timeout */
+    ProcessNotes tree;      /* at the timeout or the cancel */
+    const Hang *hang;       /* the same; NULL if there was none */
 
     /* The large parts come last, where a clean run touches few of their pages. */
     Error keep_failure;
     char display_log[1024];
     char kept[PATH_MAX], kept_private[PATH_MAX];
     Fallback fallbacks[6];
-    Error problems[PROBLEMS_MAX];      /* each makes a passing run exit 78 */
-    char timeout_test[TEST_NAME_SIZE]; /* the one that was running at the timeout, or "" */
+    Error problems[PROBLEMS_MAX]; /* each makes a passing run exit 78 */
     BlameStatus blame;
 } Outcome;
 

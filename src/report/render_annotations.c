@@ -171,5 +171,8 @@ void render_annotations(const Options *options, const Outcome *outcome, Text *ou
     if (title)
         render_ending(options, outcome, &messages);
     render_leaks(&(Page){options, outcome, &messages}, with_ending);
-    annotate(verdict.exit_code != 0, title, NULL, &messages, out);
+    const Hang *hang = outcome->hang;
+    bool has_line = hang && hang->count > 0 && hang->items[0].stack->count > 0;
+    Frame frame = has_line ? stack_at(hang->items[0].stack, 0) : (Frame){0};
+    annotate(verdict.exit_code != 0, title, has_line ? &frame : NULL, &messages, out);
 }

@@ -8,48 +8,10 @@
 #include "base/quantity.h"
 #include "ns/rlimit.h"
 #include "src/kinds/show.h"
+#include "src/report/hang.h"
 #include "src/report/render.h"
 
-#define INDENT_MAX 20U
 #define TMPFS_BYTES_WORTH_TELLING (1 << 20)
-
-static const char *state_name(char state) {
-    switch (state) {
-    case 'R':
-        return "running";
-    case 'D':
-        return "blocked";
-    case 'T':
-        return "stopped";
-    case 't':
-        return "traced";
-    case 'Z':
-        return "zombie";
-    default:
-        return "sleeping";
-    }
-}
-
-static void add_timeout(const Options *options, const Outcome *outcome, Text *out) {
-    const ProcessNotes *tree = &outcome->tree;
-
-    message_add(out, "suite '%s' timed out after %s (--timeout)%s%s; its processes were:",
-                options->suite, format_duration(options->timeout).text,
-                outcome->timeout_test[0] ? " in " : "", outcome->timeout_test);
-    for (const ProcessNote *note = tree->items; note < tree->items + tree->listed; note++) {
-        const char *test = note->origin ? note->origin->test : "";
-        AUTO_TEXT Text command = {0};
-        show_process(note, &command);
-        if (*test && !string_equal(test, outcome->timeout_test))
-            text_format(&command, " (started in %s)", test);
-        message_add(out, "%*s%d %s%s%s: %s",
-                    2 * (int)(note->depth < INDENT_MAX ? note->depth : INDENT_MAX), "", note->pid,
-                    state_name(note->state), note->waits_in[0] ? " in " : "", note->waits_in,
-                    text_string(&command));
-    }
-    if (tree->count > tree->listed)
-        message_add(out, "  ... and %" PRIu64 " more", tree->count - tree->listed);
-}
 
 static void add_exec_failure(const Options *options, const Outcome *outcome, Text *out) {
     const char *command = options->payload[0], *subcommand = command_name_like(command);
@@ -197,9 +159,10 @@ static void add_cancel(const Options *options, const Outcome *outcome, Verdict v
 void render_ending(const Options *options, const Outcome *outcome, Text *out) {
     Verdict verdict = verdict_of_payload(options, outcome);
 
-    if (outcome->course.timed_out)
-        add_timeout(options, outcome, out);
-    add_cancel(options, outcome, verdict, out);
+    if (hang_is_worth_telling(outcome))
+        render_hang(options, outcome, out);
+    if (outcome->course.timed_out || !hang_is_worth_telling(outcome))
+        add_cancel(options, outcome, verdict, out);
     add_crash(options, outcome, verdict, out);
     if (outcome->usage.oom_kills > 0)
         add_oom(options, outcome, out);

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "src/kinds/show.h"
 #include "src/kinds/to_json.h"
+#include "src/report/hang.h"
 #include "src/report/render.h"
 
 #define SCHEMA 1
@@ -80,20 +81,6 @@ static json_t *blame(const BlameStatus *status) {
                              text_if(!status->complete, status->why.text));
 }
 
-static json_t *tree(const ProcessNotes *notes) {
-    json_t *list = notes->taken ? jansson.json_array() : jansson.json_null();
-    for (const ProcessNote *note = notes->items; note < notes->items + notes->listed; note++) {
-        json_t *object = jansson.json_object();
-        process_to_json(note, object);
-        jansson_set(object, "origin", origin_to_json(note->origin));
-        jansson_set(object, "depth", measured(note->depth));
-        jansson_set(object, "state", jansson_text((char[]){note->state, '\0'}));
-        jansson_set(object, "waits_in", text_if(note->waits_in[0], note->waits_in));
-        jansson.json_array_append_new(list, object);
-    }
-    return list;
-}
-
 /* `patterns` may be NULL. */
 static json_t *allowed(const Strings *patterns, const uint64_t *matches) {
     json_t *list = jansson.json_array();
@@ -170,14 +157,17 @@ void render_json(const Options *options, const Outcome *outcome, Text *out) {
     jansson_set(report, "problems", problems(outcome));
     jansson_set(report, "gates", gates(options, outcome));
     jansson_set(report, "blame", blame(&outcome->blame));
+    jansson_set_text(report, "unreadable_runtime",
+                     string_unless_empty(outcome->blame.notes.unreadable.text));
+    jansson_set(report, "interrupted_calls",
+                jansson_count_if(outcome->blame.looked, outcome->blame.interrupted));
     set_leaks(report, outcome);
     jansson_set(report, "debt", debt(options, &outcome->leaks));
     jansson_set(report, "allowed", allowed(outcome->patterns, outcome->matches));
     jansson_set(report, "allowed_processes",
                 allowed(outcome->process_patterns, outcome->process_matches));
     jansson_set(report, "usage", usage(outcome));
-    jansson_set(report, "timeout_tree", tree(&outcome->tree));
-    jansson_set_text(report, "timeout_test", string_unless_empty(outcome->timeout_test));
+    hang_to_json(outcome, report);
     jansson_set_text(report, "kept", string_unless_empty(outcome->kept));
     jansson_set_text(report, "kept_private", string_unless_empty(outcome->kept_private));
     jansson_write(out, report);

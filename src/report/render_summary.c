@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "src/kinds/show.h"
 #include "src/report/cause.h"
+#include "src/report/hang.h"
 #include "src/report/markdown.h"
 #include "src/report/render.h"
 
@@ -50,20 +51,33 @@ static void add_leaks(const Outcome *outcome, Text *out) {
         text_format(out, "\n%" PRIu64 " more are not shown.\n", rest);
 }
 
-static void add_hang(const Outcome *outcome, Text *out) {
-    const ProcessNotes *tree = &outcome->tree;
+static void add_hung_threads(const Hang *hang, Text *out) {
+    markdown_table(out, "Hung test | Where | Threads");
+    for (size_t i = 0; i < hang->count && i < ROWS_OF_PROCESSES; i++) {
+        const HungThreads *threads = &hang->items[i];
+        Frame frame = threads->stack->count > 0 ? stack_at(threads->stack, 0) : (Frame){0};
+        AUTO_FREE char *place = frame.file ? string_format("%s:%u", frame.file, frame.line) : NULL;
+        text_add(out, threads->test ? "| " : "| none");
+        markdown_code(out, threads->test);
+        if (threads->phase != PHASE_UNKNOWN)
+            text_format(out, " (%s)", phase_names[threads->phase]);
+        text_add(out, " | ");
+        markdown_code(out, place);
+        text_format(out, " | %" PRIu64 " |\n", threads->count);
+    }
+}
 
+static void add_hung_processes(const ProcessNotes *tree, Text *out) {
     markdown_table(out, "Still running | Test");
     for (size_t i = 0; i < tree->listed && i < ROWS_OF_PROCESSES; i++) {
         const Origin *origin = tree->items[i].origin;
         AUTO_TEXT Text command = {0};
         show_process(&tree->items[i], &command);
+        show_listens(&tree->items[i], &command);
         text_add(out, "| ");
         markdown_code(out, command.data);
         text_add(out, " | ");
-        markdown_code(out, origin && origin->test[0] ? origin->test
-                           : i == 0                  ? outcome->timeout_test
-                                                     : NULL);
+        markdown_code(out, origin ? origin->test : NULL);
         text_add(out, " |\n");
     }
 }
@@ -78,10 +92,13 @@ static void add_heading(const Options *options, const char *what, Text *out) {
 void render_summary(const Options *options, const Outcome *outcome, Text *out) {
     AUTO_TEXT Text what = {0};
 
-    if (outcome->course.timed_out) {
-        text_format(&what, "timed out after %s", format_duration(options->timeout).text);
-        add_heading(options, what.data, out);
-        add_hang(outcome, out);
+    if (hang_is_worth_telling(outcome)) {
+        if (outcome->course.timed_out)
+            text_format(&what, "timed out after %s", format_duration(options->timeout).text);
+        add_heading(options, what.data ? what.data : "cancelled", out);
+        if (outcome->hang && outcome->hang->count > 0)
+            add_hung_threads(outcome->hang, out);
+        add_hung_processes(&outcome->tree, out);
     } else if (has_leaks_to_tell(options, outcome) && !was_cut_short(options, outcome)) {
         show_verdict(&(Page){options, outcome}, &what);
         add_heading(options, what.data, out);

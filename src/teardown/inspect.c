@@ -192,6 +192,7 @@ void inspect(const Resources *resources, const LiveRun *run, const FileIds *held
     outcome_update(outcome, run->ledger);
     if (verdict_of_payload(options, outcome).exit_code != 0)
         find_clues(run, &places, outcome);
+    note_whole_hang(run, outcome);
     find_leaks(&inspection, &places, held);
     if (options->keep)
         keep_if_failed(&inspection);

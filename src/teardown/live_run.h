@@ -18,6 +18,7 @@ typedef struct {
     /* The rest is only the authority's, and each pointer may be NULL. */
     const Streams *streams;
     Blame *blame;
+    Snapshot snapshot;                    /* empty unless the run was timed out or cancelled */
     void (*after_drain)(void *context);   /* called before the look at the files */
     void (*after_removal)(void *context); /* called when descriptors of the root were closed */
     void *context;

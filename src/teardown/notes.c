@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "base/errand.h"
 #include "base/process_detail.h"
+#include "base/sockets.h"
+#include "src/blame/diagnosis.h"
 #include "src/kinds/show.h"
 #include "src/teardown/census.h"
 
@@ -14,6 +17,13 @@
 #define NAMES_MAX 3
 #define ORIGIN_PATIENCE SECOND
 
+/* The manual promises a hung suite its first signal within 2 s. The first two count from the
+ * timeout or the cancel, and the third is for the leftovers. The rest of that time is for the
+ * errands, which give up on processes that are stuck after some tenths of a second. */
+#define STACKS_PATIENCE (1000 * MSEC)
+#define TREE_PATIENCE (1100 * MSEC)
+#define LATE_PATIENCE (200 * MSEC)
+
 typedef struct {
     const ProcessList *processes;
     ProcessNotes *notes; /* in shared memory */
@@ -21,10 +31,25 @@ typedef struct {
     Outcome *allowing; /* whose --allow-process applies, or NULL */
     int ended_by;
     bool with_wait_channel;
+    SocketTable sockets; /* each errand fills its own copy */
 } Noting;
 
+static void note_addresses(SocketTable *sockets, const Process *process, ProcessNote *note) {
+    Strings addresses = {0};
+
+    sockets_list_listening(sockets, process, &addresses);
+    for (size_t i = 0; i < addresses.count; i++) {
+        size_t size = strlen(addresses.items[i]) + 1;
+        if (size > sizeof note->listens - note->listens_length)
+            break;
+        memcpy(note->listens + note->listens_length, addresses.items[i], size);
+        note->listens_length += size;
+    }
+    strings_free(&addresses);
+}
+
 static void note_one(size_t index, bool may_block, void *context) {
-    const Noting *noting = context;
+    Noting *noting = context;
     const Process *process = &noting->processes->items[index];
     ProcessNotes *notes = noting->notes;
     bool has_room = notes->listed < noting->room;
@@ -40,6 +65,8 @@ static void note_one(size_t index, bool may_block, void *context) {
         outcome_allows_process(noting->allowing, process->name, command, length))
         return;
 
+    if (may_block && has_room)
+        note_addresses(&noting->sockets, process, &note);
     memcpy(note.name, process->name, sizeof note.name);
     note.command_length = length < sizeof note.command ? length : sizeof note.command;
     if (length > 0)
@@ -91,6 +118,12 @@ static void store_origins(Readable *readable, Store *store) {
     free(readable->origins);
 }
 
+static Usec origin_deadline(const Course *course) {
+    if (!course->timed_out)
+        return deadline_in(ORIGIN_PATIENCE);
+    return MAX(course->timeout_at + TREE_PATIENCE, deadline_in(LATE_PATIENCE));
+}
+
 void note_leftovers(const LiveRun *run, const ProcessList *processes, int ended_by,
                     Outcome *outcome) {
     size_t first = outcome->leftovers.listed;
@@ -100,22 +133,46 @@ void note_leftovers(const LiveRun *run, const ProcessList *processes, int ended_
         &(Noting){processes, &outcome->leftovers, PROCESSES_NOTED_MAX, outcome, ended_by});
     Readable readable = find_readable(processes, &outcome->leftovers, first);
     blame_processes(run->blame, readable.processes, readable.origins, readable.count,
-                    deadline_in(ORIGIN_PATIENCE));
+                    origin_deadline(&run->ledger->course));
     store_origins(&readable, outcome->store);
 }
 
-void note_tree(const LiveRun *run, Outcome *outcome) {
+void note_hang(LiveRun *run, Outcome *outcome) {
+    const Usec start = clock_now();
     ProcessList tree = {0};
 
     census_take_tree(run, &tree);
     errand_for_each(tree.count, note_one,
                     &(Noting){&tree, &outcome->tree, TREE_NOTED_MAX, .with_wait_channel = true});
     Readable readable = find_readable(&tree, &outcome->tree, 0);
-    blame_tree(run->blame, readable.processes, readable.origins, readable.count,
-               census_payload(run), outcome->timeout_test, deadline_in(ORIGIN_PATIENCE));
+    run->snapshot =
+        blame_take_snapshot(run->blame, &(ProcessList){readable.processes, readable.count},
+                            census_payload(run), start + STACKS_PATIENCE);
+    outcome->hang = diagnose_hang(&run->snapshot, false, outcome->store);
+    blame_processes(run->blame, readable.processes, readable.origins, readable.count,
+                    start + TREE_PATIENCE);
     store_origins(&readable, outcome->store);
     outcome->tree.taken = true;
     process_list_free(&tree);
+}
+
+typedef struct {
+    const Snapshot *snapshot;
+    Outcome *outcome;
+} Resolving;
+
+static int resolve_hang(void *context) {
+    const Resolving *resolving = context;
+    Outcome *outcome = resolving->outcome;
+
+    outcome->hang = diagnose_hang(resolving->snapshot, true, outcome->store);
+    return 0;
+}
+
+void note_whole_hang(const LiveRun *run, Outcome *outcome) {
+    if (run->snapshot.is_unresolved)
+        (void)patience_run(run->patience, WAIT_FOR_DISK, resolve_hang,
+                           &(Resolving){&run->snapshot, outcome}, -1);
 }
 
 void note_whole_origins(const Blame *blame, ProcessNotes *notes, Store *store) {

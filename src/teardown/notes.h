@@ -12,8 +12,12 @@
 void note_leftovers(const LiveRun *run, const ProcessList *processes, int ended_by,
                     Outcome *outcome);
 
-/* Notes the process tree as it is now. */
-void note_tree(const LiveRun *run, Outcome *outcome);
+/* At a timeout or a cancel, and once at most: notes the process tree as it is now, and the tests
+ * and threads that are at work in it. */
+void note_hang(LiveRun *run, Outcome *outcome);
+
+/* After the drain: adds to that what was too slow to work out then. */
+void note_whole_hang(const LiveRun *run, Outcome *outcome);
 
 /* For the errand after the drain: adds to the notes what was too slow to work out while their
  * processes lived, such as the test and the lines of a Rust program. */
