@@ -75,6 +75,15 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	something, and *why* then gives the reason. Origins, leaks outside and changed
 	files may be missing.
 
+*unreadable_runtime*
+	Null, or a sentence about the first runtime whose tests and lines *--blame*
+	could not read, such as a version of Python that is too new.
+
+*interrupted_calls*
+	Null without *--blame*. Otherwise how many of the calls that it watches were
+	interrupted by a signal. Most programs make such a call again, but some fail
+	with EINTR. It is 0 on a kernel that always makes them again.
+
 *leaks*
 	*file_count*, *process_count* and *outside_count*, which are null if that
 	gate did not look; and *files*, *processes* and *outside*, which list at most
@@ -137,11 +146,15 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 
 *timeout_tree*
 	Null, or the first 100 processes at the timeout, each before its children:
-	*pid*, *command*, *name* and *origin* as for a leaked process, *depth*, *state*
+	*pid*, *command*, *name*, *listens* and *origin* as for a leaked process, *depth*, *state*
 	(a letter of *proc*(5)) and *waits_in* (a kernel function, or null).
 
 *timeout_test*
-	The test that was running at the timeout, or null if that cannot be told.
+	The test that was running at the timeout. It is null if there was none, or
+	several, or if that cannot be told.
+
+*hang*
+	What the suite was doing at a timeout or a cancel, or null; see below.
 
 *kept*, *kept_private*
 	The directories that *--keep* made for the scratch and for the private areas,
@@ -190,6 +203,10 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 *name*
 	The kernel's name for the process, of up to 15 bytes, or null.
 
+*listens*
+	The addresses that it listened on, as many as fit into 256 bytes:
+	_127.0.0.1:5432_, _[::]:80_, _0.0.0.0:53/udp_, or the path of a Unix socket.
+
 *ended_by*
 	*TERM*, *KILL*, or null if it outlived both.
 
@@ -215,6 +232,20 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 
 *type*, *origin*
 	What is there now, or what was deleted; and who changed it.
+
+## A hang
+
+*after_last_test*
+	True if no test was running and the runner was waiting to exit.
+
+*threads*
+	The threads that were at work, those in a test first. Threads that are alike
+	are one entry, which has their *count*, and the *pid* and the thread's *name*
+	of the first. *test*, *phase* and *stack* are as in an origin. *holds_exit* is
+	true if these threads are what kept the program from exiting.
+
+*processes*
+	The process tree, in the form of *timeout_tree*.
 
 ## An origin
 

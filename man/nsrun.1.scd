@@ -282,7 +282,7 @@ scratch that a failed run left full or nearly so, and an rlimit that killed the
 payload are each explained in a line that names the option.
 
 *--timeout* _DUR_
-	Tear down and exit 124, printing the process tree as it was at that moment.
+	Say what the suite is doing, tear it down, and exit 124; see *HANGS*.
 	Time spent suspended by Ctrl-Z does not count. 0 is no limit.
 
 *--timeout-signal* _SIG_
@@ -673,8 +673,8 @@ program was a setuid one.
 :  Its parent, and that of its orphans, is nsrun. Without a terminal, it has a new process group.
 :  none
 |  *--blame*
-:  A signal can make a call that creates, removes or opens a file for writing fail with EINTR.
-:  SA_RESTART, or try again
+:  If a signal's handler lacks SA_RESTART, the signal can fail a file call or an exec with EINTR. dash and BusyBox have such a handler, and so have Perl and Python once a script sets one.
+:  Gate without *--blame*, and use *--private* for /tmp and *HOME*
 | 
 :  *UV_USE_IO_URING* is 0.
 :  Set it yourself
@@ -723,12 +723,27 @@ cancel is no leak.
 If the payload dies by a signal that nsrun neither sent nor relayed, one line
 names the signal.
 
+# HANGS
+
+At a timeout, and when TERM or INT comes from outside, nsrun reads the suite
+before it signals it. That needs no *--blame*, and takes 2 s at most. The report
+shows each test that is still running, with the lines of the project's code that
+it is at. Threads that are alike are shown once, and idle ones are left out. The
+process tree follows, with the addresses that each process listens on.
+
+If the tests are over and the runner does not exit, the report says so, and shows
+the threads that keep it alive.
+
+A process that has a running thread is stopped for a moment, with STOP and CONT,
+so that its stack can be read. A cancel prints nothing if no test or line could
+be read. Ctrl-C at a terminal reads and prints nothing.
+
 # STALLS
 
 An output, a terminal or a file system may stop answering. While nobody has asked
 the run to end, nsrun waits for it, and nothing is lost.
 
-Once *--timeout* has passed or a signal has come, the payload is ended on time
+Once *--timeout* has passed or a signal has come, the payload is ended within 2 s,
 and the run root is removed. nsrun exits within about 5 s of the payload's end,
 with the outputs that could be written, and names the others. Two things take
 longer: a *--keep* copy that is making progress, and a process that outlives
