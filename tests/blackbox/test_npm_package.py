@@ -6,11 +6,10 @@ import subprocess
 
 import pytest
 from harness import CHECKOUT
-from toolchains import TOOLS
+from toolchains import NEWER, TOOLS
 
 pytestmark = pytest.mark.extended
 
-NEWER = TOOLS / "package-managers/node_modules/.bin"
 MANIFEST = """{"name": "a", "version": "1.0.0", "private": true,
     "scripts": {"clean": "nsrun true", "leaking": "nsrun mktemp"}}"""
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 TOOLS = Path(os.environ.get("NSRUN_TEST_TOOLS", "/opt/nsrun-test-tools"))
+NEWER = TOOLS / "package-managers/node_modules/.bin"
 
 
 def search_path(box):
@@ -53,6 +54,9 @@ SUITES = {
     "npm": ("npm install --offline --no-audit && npm test", SCRIPTED),
     "yarn": ("yarn install --offline && yarn test", SCRIPTED),
     "pnpm": ("pnpm install --offline && pnpm test", SCRIPTED),
+    "yarn-4": (f"{NEWER}/yarn install && {NEWER}/yarn test", SCRIPTED),
+    "pnpm-12": (f"{NEWER}/pnpm install --offline && {NEWER}/pnpm test", SCRIPTED),
+    "bun-run": ("bun install && bun --bun run test", SCRIPTED),
     "tsx": ("tsx a.ts", {"a.ts": NODE_TEST}),
     "ts-node": ("ts-node -T a.ts", {"a.ts": NODE_TEST, "tsconfig.json": "{}"}),
     "jiti": ("jiti a.ts", {"a.ts": NODE_TEST}),
