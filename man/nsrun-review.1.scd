@@ -181,7 +181,8 @@ is not UTF-8 has its true bytes in a twin key that ends in *\_hex*.
 
 *tests*, *test_count*
 	Up to 1,000 tests, each as *test* and *count*, the worst first. They count the
-	leaks that are still to fix: open, declined or known debt.
+	leaks that are still to fix: open, declined or known debt. Those of shared code
+	belong to no test.
 
 *allow*, *allow_process*
 	The allow lines and the debt: *pattern*, *status*, *debt*, *file*, *line*,

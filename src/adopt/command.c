@@ -132,6 +132,11 @@ static void add_value(PastCommand *command, StringSet *seen, const char *option,
         add_word(command, seen, (CommandWord){hash_word(hash, value, length), true});
         return;
     }
+    /* What -k 'not a' names is the very thing that it does not run. */
+    if (strstr(value, "not ")) {
+        add_word(command, seen, (CommandWord){hash_word(HASH_START, value, strlen(value)), true});
+        return;
+    }
     for (size_t length; *(value += strspn(value, WORD_SEPARATORS)); value += length) {
         length = strcspn(value, WORD_SEPARATORS);
         bool is_numeric = is_number(value, length);

@@ -19,6 +19,7 @@ typedef struct {
     Map commands;      /* of NewCommand */
     size_t changes, remaining, unjudged;
     const ConfigLine *missing;
+    bool lacks_blame; /* it records leaks of a run that could not tell whose they are */
 } SuiteEdit;
 
 typedef struct {
@@ -132,6 +133,8 @@ static void note_commands(SuiteEdit *suite, const DebtPattern *debt) {
         const size_t before = suite->commands.count;
         if (!debt->sightings.items[i]->is_current)
             continue;
+        suite->lacks_blame |=
+            debt->sightings.items[i]->is_unblamed && debt->sightings.items[i]->over;
         NewCommand *noted = obtain_command(suite, &command);
         noted->command = suite->commands.count > before ? run->command : noted->command;
     }
@@ -247,6 +250,10 @@ static void sum_up(const SuiteEdit *suite) {
 
     for (KindId kind = 0; !suite->request->prunes && kind < KIND_COUNT; kind++)
         tell_what_is_not_recorded(suite, kind);
+    if (suite->lacks_blame)
+        tell(suite,
+             "these are plain counts; debt that is recorded from runs with --blame also names "
+             "its tests, and holds for any number of workers");
     if (cut_short > 0)
         tell(suite, "not counted: %zu run%s cut short", cut_short, plural(cut_short));
     if (unjudged > 0 && suite->missing)

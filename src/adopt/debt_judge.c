@@ -104,7 +104,7 @@ static void inherit(DebtPattern *heir, DebtPattern *debt) {
 
 static void gather_sightings(Map *debts, const Finding *finding) {
     DebtPattern *debt = can_be_debt(finding) ? debt_for(debts, finding) : NULL;
-    bool is_open = finding->status == FINDING_OPEN;
+    const bool is_open = finding->status == FINDING_OPEN, names_vary = finding_names_vary(finding);
 
     for (size_t i = 0; i < finding->sightings.count; i++) {
         Sighting *sighting = finding->sightings.items[i];
@@ -118,7 +118,8 @@ static void gather_sightings(Map *debts, const Finding *finding) {
             inherit(owner, stated);
         sightings_add(&owner->sightings, sighting);
         owner->is_open |= is_open && sighting->over > 0;
-        owner->names_vary |= finding_names_vary(finding);
+        owner->is_current |= sighting->is_current;
+        owner->names_vary |= names_vary;
     }
 }
 
@@ -142,11 +143,12 @@ static void choose_key(DebtPattern *debt, Subject subject) {
 /* A run that failed does not count as having passed, but one that left the leak has got that far.
  */
 static bool has_run(const DebtPattern *debt, const PastRuns *past, const DebtCommand *command) {
-    for (size_t i = 0; command->words == 0 && i < debt->sightings.count; i++)
-        if (past_run_debt_command(past_runs_at(past, debt->sightings.items[i]->run)).hash ==
-            command->hash)
-            return true;
-    return past_runs_have_passed(past, command, debt->kind);
+    bool has = past_runs_have_passed(past, command, debt->kind);
+
+    for (size_t i = 0; !has && command->words == 0 && i < debt->sightings.count; i++)
+        has = past_run_debt_command(past_runs_at(past, debt->sightings.items[i]->run)).hash ==
+              command->hash;
+    return has;
 }
 
 /* That no run left more proves nothing if the history lacks the shard that would. */

@@ -28,8 +28,9 @@ typedef struct DebtPattern {
     /* Conclusions, once it is judged. */
     Sightings sightings;
     DebtKey key;
-    KindId kind;  /* whose search would show it */
-    bool is_open; /* a current run left more than the debt allows */
+    KindId kind;     /* whose search would show it */
+    bool is_open;    /* a current run left more than the debt allows */
+    bool is_current; /* a run that has not had enough reruns left it */
     bool names_vary;
     bool is_hidden; /* what an earlier run left may keep later ones from showing it */
     const struct DebtPattern *heir; /* whose pattern covers this one, and takes over its lines */

@@ -107,7 +107,8 @@ static void add_to_finding(Finding *finding, const Sighting *sighting, const Mom
     }
     if (sighting->bytes > finding->most_bytes)
         finding->most_bytes = sighting->bytes;
-    if (sighting->origin.test)
+    /* Shared code has the name of the first test that needed it, which is not the one to fix. */
+    if (sighting->origin.test && !sighting->origin.shared)
         named_count_add(&finding->tests, sighting->origin.test, sighting->count);
     if (sighting->place)
         named_count_add(&finding->places, sighting->place, sighting->count);

@@ -187,7 +187,7 @@ static void join_round(PastRuns *past, Map *usages, PastRun *run) {
     } else {
         past->rounds = array_grow(past->rounds, past->round_count, sizeof(Round));
         run->round = (uint32_t)past->round_count++;
-        past->rounds[run->round] = (Round){run, .circumstances = run->circumstances};
+        past->rounds[run->round] = (Round){.circumstances = run->circumstances};
     }
 
     Round *round = &past->rounds[run->round];
@@ -206,6 +206,53 @@ static void join_round(PastRuns *past, Map *usages, PastRun *run) {
     if (round->runs > 1 && round->words > family->most_words)
         family->most_words = round->words;
     run->is_shard = true;
+}
+
+/* A run that scans fewer private areas cannot speak for the debt of those that it leaves out. */
+static CommandHash with_areas(CommandHash hash, const PastRun *run) {
+    return hash_pair(hash, run->circumstances / FIRST_AREA);
+}
+
+static CommandHash hash_of_shards(const PastRun *run) {
+    return with_areas(hash_pair(run->command->family, run->command->directory), run);
+}
+
+DebtCommand past_run_debt_command(const PastRun *run) {
+    if (run->words_of_shards > 0)
+        return (DebtCommand){hash_of_shards(run), run->words_of_shards};
+    return (DebtCommand){with_areas(run->command->selection, run)};
+}
+
+/* What the passing runs of one command have looked for. */
+typedef struct {
+    char *hash;
+    uint32_t kinds;
+    size_t words[KIND_COUNT]; /* the most in one round */
+} Passed;
+
+static void note_passed(PastRuns *past, CommandHash hash, uint32_t circumstances, size_t words) {
+    if (!(circumstances & PASSED))
+        return;
+
+    Passed *passed = map_obtain(&past->passed, hash_name(hash).text, sizeof *passed);
+    passed->kinds |= circumstances;
+    past->passed_kinds |= circumstances;
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        if (circumstances & COMPLETE(kind))
+            passed->words[kind] = MAX(passed->words[kind], words);
+}
+
+/* The comments in which 0.2.0 marked debt have one of the last two hashes. */
+static void conclude_command(PastRuns *past, Map *usages, PastRun *run) {
+    const PastCommand *command = run->command;
+    const Round *round = &past->rounds[run->round];
+
+    if (run->is_shard)
+        run->words_of_shards = family_usage(usages, command, command->directory)->most_words;
+    note_passed(past, hash_of_shards(run), round->circumstances, round->words);
+    note_passed(past, with_areas(command->selection, run), run->circumstances, 0);
+    note_passed(past, command->exact, run->circumstances, 0);
+    note_passed(past, run->arguments, run->circumstances, 0);
 }
 
 static int compare_latest_first(const void *a, const void *b) {
@@ -232,12 +279,8 @@ void past_runs_conclude(PastRuns *past) {
         join_round(past, &usages, run);
         count_as_later(&usages, run);
     }
-    for (size_t i = 0; i < count; i++) {
-        const PastCommand *command = sorted[i]->command;
-        if (sorted[i]->is_shard)
-            sorted[i]->words_of_shards =
-                family_usage(&usages, command, command->directory)->most_words;
-    }
+    for (size_t i = 0; i < count; i++)
+        conclude_command(past, &usages, sorted[i]);
     map_free(&usages, release_usage);
 }
 
@@ -251,52 +294,13 @@ unsigned past_runs_fewest_reruns(const PastRuns *past, const RunList *list, Kind
     return fewest;
 }
 
-/* A run that scans fewer private areas cannot speak for the debt of those that it leaves out. */
-static CommandHash with_areas(CommandHash hash, const PastRun *run) {
-    return hash_pair(hash, run->circumstances / FIRST_AREA);
-}
-
-static CommandHash hash_of_shards(const PastRun *run) {
-    return with_areas(hash_pair(run->command->family, run->command->directory), run);
-}
-
-DebtCommand past_run_debt_command(const PastRun *run) {
-    if (run->words_of_shards > 0)
-        return (DebtCommand){hash_of_shards(run), run->words_of_shards};
-    return (DebtCommand){with_areas(run->command->selection, run)};
-}
-
-/* The comments in which 0.2.0 marked debt have one of the last two hashes. */
-static bool is_named_by(const PastRun *run, CommandHash hash) {
-    const PastCommand *command = run->command;
-    return with_areas(command->selection, run) == hash || command->exact == hash ||
-           run->arguments == hash;
-}
-
 bool past_runs_have_passed(const PastRuns *past, const DebtCommand *command, KindId kind) {
-    const uint32_t needed = COMPLETE(kind) | PASSED;
-
-    for (size_t i = 0; command->words > 0 && i < past->round_count; i++) {
-        const Round *round = &past->rounds[i];
-        if (round->words >= command->words && (round->circumstances & needed) == needed &&
-            hash_of_shards(round->latest) == command->hash)
-            return true;
-    }
-    for (size_t i = past->runs.count; command->words == 0 && i-- > 0;) {
-        const PastRun *run = past->runs.items[i];
-        if ((run->circumstances & needed) == needed && is_named_by(run, command->hash))
-            return true;
-    }
-    return false;
+    const Passed *passed = map_find(&past->passed, hash_name(command->hash).text);
+    return passed && passed->kinds & COMPLETE(kind) && passed->words[kind] >= command->words;
 }
 
 bool past_runs_have_looked(const PastRuns *past, KindId kind) {
-    const uint32_t needed = COMPLETE(kind) | PASSED;
-
-    for (size_t i = past->runs.count; i-- > 0;)
-        if ((past_runs_at(past, (uint32_t)i)->circumstances & needed) == needed)
-            return true;
-    return false;
+    return past->passed_kinds & COMPLETE(kind);
 }
 
 size_t past_runs_commands(const PastRuns *past, const RunList *list, const PastCommand **commands,
@@ -316,6 +320,7 @@ size_t past_runs_commands(const PastRuns *past, const RunList *list, const PastC
 void past_runs_free(PastRuns *past) {
     map_free(&past->runs, NULL);
     past_commands_free(&past->commands);
+    map_free(&past->passed, NULL);
     free(past->rounds);
 }
 

@@ -32,7 +32,6 @@ typedef struct {
 /* Shards that have no test in common, and so could have been one run. Most rounds are a single run.
  */
 typedef struct {
-    const PastRun *latest;
     size_t runs;
     size_t words;           /* the different ones of all its runs */
     uint32_t circumstances; /* that all its runs have */
@@ -43,6 +42,8 @@ typedef struct {
     Map commands;
     Round *rounds;
     size_t round_count;
+    Map passed; /* what past_runs_have_passed looks up */
+    uint32_t passed_kinds;
 } PastRuns;
 
 /* Some of those runs, by index. */

@@ -37,6 +37,7 @@ static void add_row(Text *out, const Review *review, const ViewEntry *entry) {
                  .what = review->chosen_count > 1 ? with_suite : view_pattern(entry->finding),
                  .place = first_of(&makers.places),
                  .test = first_of(&makers.tests),
+                 .phase = makers.has_shared_code && makers.tests.count == 0 ? "shared code" : NULL,
                  .other_tests = makers.tests.count > 0 ? makers.tests.count - 1 : 0,
              });
     view_makers_free(&makers);

@@ -98,6 +98,8 @@ static void add_makers(Text *out, const Finding *finding, size_t most) {
 
     add_counts(out, "at", &makers.places, "other place", most);
     add_counts(out, "in", &makers.tests, "other test", most);
+    if (makers.has_shared_code)
+        review_add_line(out, DETAIL "in a shared fixture, a hook or an import");
     view_makers_free(&makers);
 }
 

@@ -11,15 +11,12 @@
 DebtVerdict view_debt_line(const DebtPattern *debt, const ConfigLine *line) {
     bool is_old = line->role == LINE_OLD_DEBT;
     uint64_t needed = quota_of(&debt->pruned, line->debt.scope, line->debt.test);
-    bool is_seen = false;
 
-    for (size_t i = 0; i < debt->sightings.count; i++)
-        is_seen |= debt->sightings.items[i]->is_current;
     if (!config_line_is_own(line))
-        return (DebtVerdict){is_seen ? ALLOW_USED : ALLOW_UNKNOWN, line->debt.count};
+        return (DebtVerdict){debt->is_current ? ALLOW_USED : ALLOW_UNKNOWN, line->debt.count};
     if (needed == 0 && (!is_old || debt_pattern_converts(debt)))
         return (DebtVerdict){debt->sightings.count > 0 ? ALLOW_STALE : ALLOW_UNUSED};
-    return (DebtVerdict){is_seen || debt->heir ? ALLOW_USED : ALLOW_UNKNOWN, needed};
+    return (DebtVerdict){debt->is_current || debt->heir ? ALLOW_USED : ALLOW_UNKNOWN, needed};
 }
 
 static void add_debt_to_totals(ViewTotals *totals, const DebtPattern *debt) {
@@ -110,7 +107,8 @@ ViewMakers view_makers(const Finding *finding) {
         makers.count += count;
         if (count > 0 && sighting->place)
             named_count_add(&makers.places, sighting->place, count);
-        if (count > 0 && sighting->origin.test)
+        makers.has_shared_code |= count > 0 && sighting->origin.shared;
+        if (count > 0 && sighting->origin.test && !sighting->origin.shared)
             named_count_add(&makers.tests, sighting->origin.test, count);
     }
     named_counts_sort(&makers.places);

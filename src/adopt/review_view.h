@@ -47,6 +47,7 @@ ViewEntries view_entries(const Review *review, bool all);
 typedef struct {
     uint64_t count;
     Map places, tests; /* of NamedCount; the largest comes first */
+    bool has_shared_code;
 } ViewMakers;
 
 ViewMakers view_makers(const Finding *finding);

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 from histories import CONFIG, HISTORY, debt, nsrun, read, report, review, statuses, write_history
@@ -245,6 +246,62 @@ def test_code_that_runs_for_many_tests_is_counted_once(user, runs, line):
     nsrun(user, "allow", "--all", HISTORY)
     assert debt(user) == [f"debt = {line}"]
     assert statuses(user) == {"job-*": "allowed"}
+
+
+def test_shared_code_is_no_test_that_leaks(user):
+    write_history(user, made_by(("a", 1, 5, "shared-setup"), ("b", 1, 6, None)))
+    assert review(user)["suites"][0]["tests"] == [{"test": "b", "count": 1}]
+    assert "in a shared fixture" in nsrun(user, "review", HISTORY).out
+
+
+@pytest.mark.parametrize(
+    "first, second, count",
+    [
+        ("-q a.py b.py", "-q c.py", 2),
+        ("--shard=1/2", "--shard=2/2", 2),
+        ("--splits 2 --group 1", "--splits 2 --group 2", 2),
+        ("-k slow", "-k 'not slow'", 2),
+        ("a.py b.py", "b.py", 1),
+        ("-n 2", "-n 4", 1),
+        ("--junitxml one.xml", "--junitxml two.xml", 1),
+        ("", "a.py", 1),
+        ("a.py", "-x b.py", 1),
+    ],
+)
+def test_only_shards_add_up(user, first, second, count):
+    commands = [["pytest", *shlex.split(arguments)] for arguments in (first, second)]
+    write_history(user, *(report(n, f"job-{n}", command=commands[n]) for n in (0, 1)))
+    assert "plain counts" in nsrun(user, "allow", "--all", HISTORY).err
+    assert debt(user) == [f"debt = {count} job-*"]
+
+
+WORKERS = {
+    "conftest.py": """
+import pytest, tempfile
+tempfile.mkdtemp()
+@pytest.fixture(scope="session", autouse=True)
+def server(): tempfile.mkdtemp()
+""",
+    "test_a.py": "import tempfile\ndef test_old(): tempfile.mkdtemp()\ndef test_clean(): pass\n",
+}
+
+
+@pytest.mark.slow
+def test_a_leak_in_each_worker_passes_with_more_workers(shop):
+    def pytest_status(*arguments, blame=()):
+        return shop.run(*blame, cmd=["pytest", "-p", "no:cacheprovider", *arguments]).code
+
+    for name, text in WORKERS.items():
+        shop.write(name, text)
+    assert pytest_status(blame=["--blame"]) == 65
+    nsrun(shop, "allow", "--all")
+    assert debt(shop) == [
+        "debt = 2 tmp???????? in shared code",
+        "debt = 1 tmp???????? from test_a.py::test_old",
+    ]
+    assert pytest_status("-n", "3") == 0
+    shop.write("test_b.py", "import tempfile\ndef test_new(): tempfile.mkdtemp()\n")
+    assert pytest_status("test_b.py") == 65
 
 
 def test_new_lines_go_where_they_sort_and_a_merge_that_doubles_one_is_mended(user):
