@@ -13,6 +13,7 @@
 #include "src/options/checks.h"
 
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define DIGITS "0123456789"
 #define HASH_LENGTH 8
 
@@ -25,10 +26,18 @@ static const char *const scope_words[] = {
     [DEBT_OF_TEST] = " from ",
 };
 
-/* What follows `words` at `at`, or NULL. Any number of blanks may stand for one space. */
+static size_t blanks_length(const char *at) {
+    size_t length = strspn(at, BLANKS);
+
+    while (string_after(at + length, NO_BREAK_SPACE))
+        length += strlen(NO_BREAK_SPACE) + strspn(at + length + strlen(NO_BREAK_SPACE), BLANKS);
+    return length;
+}
+
+/* What follows `words` at `at`, or NULL. They may be in any case, and have any number of blanks. */
 static const char *after_words(const char *at, const char *words) {
     for (; *words; words++) {
-        size_t length = *words == ' ' ? strspn(at, BLANKS) : *at == *words;
+        size_t length = *words == ' ' ? blanks_length(at) : tolower((unsigned char)*at) == *words;
         if (length == 0)
             return NULL;
         at += length;
@@ -60,7 +69,7 @@ static void encode_test(const char *test, Text *out) {
         uint32_t character;
         size_t size = utf8_decode(at, &character);
         bool is_plain = size > 0 && character >= ' ' && (character < 0x7f || character > 0x9f) &&
-                        *at != '"' && !is_byte_escape(at) && !(at == test && *at == ' ');
+                        *at != '"' && !is_byte_escape(at) && !(at == test && blanks_length(at) > 0);
         if (is_plain)
             text_add_bytes(out, at, size);
         else

@@ -33,6 +33,7 @@ static const struct {
     {{"1 a* from t", "1 a* from u"}, {BY("a1", "t"), BY("a2", "u")}, true},
     {{"1 a* from t", "1 a* from u"}, {BY("a1", "t"), BY("a2", "t")}, false},
     {{"1 a* from t"}, {BY("a1", "u")}, false},
+    {{"1\t a*\xc2\xa0" "From  t"}, {BY("a1", "t")}, true},
     {{"1 a* from t", "1 a* from u"}, {BY("a1", "t"), BLIND("a2")}, true},
     {{"1 a* from t"}, {BY("a1", "t"), BLIND("a2")}, false},
     {{"1 a* from t", "1 a*"}, {BY("a1", "t"), BLIND("a2")}, true},
