@@ -123,7 +123,7 @@ void render_cause(const Page *page, const LeakKind *kind, const LeakGroup *cause
     add_what(page, kind, cause);
     if (origin)
         add_stack(page, &origin->stack, detail.frames);
-    if (cause->tests.count > 1)
+    if (cause->tests.count > 0 && cause->tests.items[0].count < cause->count)
         add_tests(page, kind, cause, detail.tests);
     else if (origin)
         add_only_test(page, kind, origin);

@@ -16,6 +16,8 @@ typedef enum {
     STYLE_STRONG,
     STYLE_FAILURE,
     STYLE_WARNING,
+    STYLE_STRONG_FAILURE,
+    STYLE_STRONG_WARNING,
 } Style;
 
 /* Adds a line as message_add does. Colour surrounds the whole line, so its words stay together for

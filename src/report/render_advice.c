@@ -104,8 +104,8 @@ static void add_offer(const Page *page, KindSet kinds, const char *condition) {
                  offer.has_more ? " and so on" : "");
     escape_shell(&file, history ? history : "FILE");
     if (offer.has_debt)
-        page_add(page, STYLE_PLAIN, "  to put that off, %srun `nsrun allow --all %s`",
-                 history ? "" : "add --history FILE and ", file.data);
+        page_add(page, STYLE_PLAIN, "  to accept that for now, use %s`nsrun allow --all %s`",
+                 history ? "" : "--history FILE and ", file.data);
     text_free(&offer.text);
     string_set_free(&offer.offered);
 }

@@ -67,7 +67,6 @@ void render_verdict(const Page *page) {
     if (!has_leaks_to_tell(page->options, page->outcome))
         return;
     show_verdict(page, &line);
-    page_add(page,
-             verdict_reach(page->options, page->outcome).exit_code ? STYLE_FAILURE : STYLE_WARNING,
-             "%s", line.data);
+    bool failed = verdict_reach(page->options, page->outcome).exit_code != 0;
+    page_add(page, failed ? STYLE_STRONG_FAILURE : STYLE_STRONG_WARNING, "%s", line.data);
 }

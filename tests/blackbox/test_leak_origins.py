@@ -1,10 +1,14 @@
 """How the reports show what --blame found. test_blame*.py are about whether it is true."""
 
+import os
 import re
 import shlex
+import signal
 from xml.etree import ElementTree
 
 import pytest
+from faults import held_at
+from harness import children_of
 
 LEAK_EVERYWHERE = """
 NSRUN_TEST=test_file mkdir $TMPDIR/made
@@ -116,3 +120,15 @@ def test_every_leaked_process_is_counted_under_its_test(user):
     assert len(report["leaks"]["processes"]) == 100
     counts = [(row["test"], row["count"]) for row in report["leaks"]["process_tests"]]
     assert counts == [("many", 110), ("last", 1)]
+
+
+def test_leaks_and_their_origins_outlive_the_authority(user):
+    options = "--blame", "--settle-ms", 0, "--report", user.dir / "report.json"
+    script = "\n".join(line for line in LEAK_EVERYWHERE.splitlines() if "denied" not in line)
+    with held_at(user, "authority reap-end", *options, sh=script) as process:
+        os.kill(children_of(process.pid)[0], signal.SIGKILL)
+    assert user.finish(process).code == 78
+    leaks = user.report()["leaks"]
+    (file,), (daemon,) = leaks["files"], leaks["processes"]
+    assert (file["origin"]["test"], daemon["origin"]["test"]) == ("test_file", "test_process")
+    assert "test_outside" in [row["test"] for row in leaks["outside_tests"]]

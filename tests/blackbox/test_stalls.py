@@ -145,7 +145,10 @@ def test_a_base_that_has_stopped_leaves_the_root_to_gc(boxes):
     with StoppableFileSystem(box) as file_system:
         options = "--base=slow", "--report", box.dir / "report.json"
         process = box.start(
-            *options, sh=LEAK_AND_WAIT, stdin=subprocess.PIPE, as_root=file_system.enter
+            *options,
+            sh="setsid -f sleep 300;" + LEAK_AND_WAIT,
+            stdin=subprocess.PIPE,
+            as_root=file_system.enter,
         )
         payload = int(box.line("pid"))
         file_system.stop()
@@ -153,6 +156,7 @@ def test_a_base_that_has_stopped_leaves_the_root_to_gc(boxes):
         await_death(payload)
         assert process.wait(EXIT_BOUND) == -signal.SIGTERM
         assert box.report()["cleanup_proven"] is False
+        assert box.report()["leaks"]["process_count"] == 1
         file_system.resume()
         assert "run `nsrun gc`" in box.finish(process).err
         assert box.call("nsrun", "gc", "--base=slow", as_root=file_system.enter).code == 0
