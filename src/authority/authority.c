@@ -1,3 +1,10 @@
+/* The authority arms the run, follows the payload, and concludes. Arming makes the root, finds a
+ * containment and a scratch that work, and goes through the handshake with the supervisor. A
+ * failure there is a refusal, and the payload never runs. Either way the run ends in the same
+ * teardown and the same reports.
+ *
+ * Callbacks of the loop only enter what has happened in the course. The functions that wait look
+ * at the course to decide what comes next. */
 #include "src/authority/authority.h"
 
 #include <sys/prctl.h>
