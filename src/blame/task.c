@@ -35,7 +35,7 @@ static int open_task(Task *task, pid_t thread) {
 const Task *tasks_find(Tasks *tasks, pid_t thread) {
     Task *task = NULL;
 
-    peek_begin(&tasks->memory, thread);
+    peek_begin_again(&tasks->memory, thread);
     for (size_t i = 0; !task && i < COUNT_OF(tasks->recent); i++)
         if (tasks->recent[i].thread == thread)
             task = &tasks->recent[i];

@@ -6,27 +6,57 @@
 
 #include "base/error.h"
 
+_Static_assert(PEEK_BLOCKS <= 32, "`used` has a bit for each block");
+
 void peek_begin(Peek *peek, pid_t thread) {
     peek->thread = thread;
-    peek->fetched = 0;
+    peek->fetched = peek->expected = peek->used = 0;
+}
+
+void peek_begin_again(Peek *peek, pid_t thread) {
+    size_t kept = 0;
+
+    for (size_t slot = 0; thread == peek->thread && slot < PEEK_BLOCKS; slot++)
+        if (peek->used >> slot & 1)
+            peek->starts[kept++] = peek->starts[slot];
+    peek_begin(peek, thread);
+    peek->expected = kept;
+}
+
+static struct iovec block_at(uint64_t start) {
+    return (struct iovec){(void *)(uintptr_t)start, PEEK_BLOCK}; // NOLINT(*-int-to-ptr)
+}
+
+/* The kernel stops at the first block that is no longer mapped. */
+static void fetch_expected(Peek *peek) {
+    struct iovec here = {peek->blocks, peek->expected * PEEK_BLOCK}, there[PEEK_BLOCKS];
+
+    for (size_t slot = 0; slot < peek->expected; slot++)
+        there[slot] = block_at(peek->starts[slot]);
+    ssize_t length = process_vm_readv(peek->thread, &here, 1, there, peek->expected, 0);
+    peek->fetched = length > 0 ? (size_t)length / PEEK_BLOCK : 0;
+    peek->expected = 0;
 }
 
 /* Points `at` to the copy of that address. Returns the length from there to its block's end. */
 static ssize_t fetch(Peek *peek, uint64_t address, const char **at) {
-    size_t offset = address % PEEK_BLOCK, held = MIN(peek->fetched, PEEK_BLOCKS), slot = 0;
+    size_t offset = address % PEEK_BLOCK, slot = 0;
     uint64_t start = address - offset;
 
+    if (peek->expected > 0)
+        fetch_expected(peek);
+    size_t held = MIN(peek->fetched, PEEK_BLOCKS);
     while (slot < held && peek->starts[slot] != start)
         slot++;
     if (slot == held) {
         slot = peek->fetched % PEEK_BLOCKS;
-        struct iovec here = {peek->blocks[slot], PEEK_BLOCK};
-        struct iovec there = {(void *)(uintptr_t)start, PEEK_BLOCK}; // NOLINT(*-int-to-ptr)
+        struct iovec here = {peek->blocks[slot], PEEK_BLOCK}, there = block_at(start);
         if (process_vm_readv(peek->thread, &here, 1, &there, 1, 0) < 0)
             return negative_errno();
         peek->starts[slot] = start;
         peek->fetched++;
     }
+    peek->used |= UINT32_C(1) << slot;
     *at = peek->blocks[slot] + offset;
     return (ssize_t)(PEEK_BLOCK - offset);
 }

@@ -12,12 +12,18 @@
 
 typedef struct {
     pid_t thread;
-    size_t fetched; /* the oldest block gives way once all are in use */
+    size_t fetched;  /* the oldest block gives way once all are in use */
+    size_t expected; /* this many of `starts` are to be fetched together, at the first read */
+    uint32_t used;   /* a bit for each block that has been read from */
     uint64_t starts[PEEK_BLOCKS];
     char blocks[PEEK_BLOCKS][PEEK_BLOCK];
 } Peek;
 
 void peek_begin(Peek *peek, pid_t thread);
+
+/* The same, for a Peek that is all zeroes or has been used. If that was for this thread, the blocks
+ * that were read then are likely to be wanted again, and are fetched anew in one system call. */
+void peek_begin_again(Peek *peek, pid_t thread);
 
 /* Returns 0, -EFAULT for a bad address, or another -errno if the process cannot be read. */
 int peek_bytes(Peek *peek, uint64_t address, void *bytes, size_t length);
