@@ -3,7 +3,7 @@ What --blame costs: blame.py NSRUN
 
 Rivals take turns, so that drift of the machine falls on each alike. It prints medians and ratios,
 and asserts only that every command did what it should. It needs the helper `creator` from the same
-build, pytest and strace.
+build, pytest, Go and strace.
 """
 
 import json
@@ -24,6 +24,17 @@ import pytest, tempfile
 @pytest.mark.parametrize("number", range(400))
 def test_leak(number):
     tempfile.mkdtemp()
+"""
+GO_HEAD = 'package leaks\nimport ("os"; "testing")\n'
+GO_TEST = 'func TestLeak%d(t *testing.T) { os.MkdirTemp("", "") }\n'
+PYTHON_CREATOR = """
+import os
+
+def create(number):
+    open(f"{os.environ['TMPDIR']}/{number}", "x").close()
+
+for number in range(20000):
+    create(number)
 """
 # The calls that the filter stops. strace cannot choose among the opens by their flags.
 HOOKED = "open,openat,openat2,creat,mkdir,mkdirat,mknod,mknodat,link,linkat,symlink,symlinkat,bind"
@@ -59,11 +70,17 @@ def main(program: Path) -> None:
     pytest = [sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider"]
     pair("400 pytest tests that leak : without --blame", 21, 400, pytest, [])
 
+    Path("go.mod").write_text("module leaks\n")
+    Path("leaks_test.go").write_text(GO_HEAD + "".join(GO_TEST % number for number in range(400)))
+    pair("the same under go test", 21, 400, ["go", "test", "-count=1"], [])
+
     traced = ",".join(f"?{call}" for call in HOOKED.split(","))
     strace = ["strace", "-f", "--seccomp-bpf", f"-etrace={traced}", "-o/dev/null"]
     create = ["sh", "-c", f"cd $TMPDIR && exec {creator} test a many 20000"]
     pair("20,000 creations : strace -f --seccomp-bpf", 9, 20000, create, strace)
     pair("the same : without --blame", 9, 20000, create, [])
+    Path("create.py").write_text(PYTHON_CREATOR)
+    pair("the same from Python : strace", 9, 20000, [sys.executable, "create.py"], strace)
     execute = ["sh", "-c", "for i in $(seq 1000); do /bin/true; done"]
     pair("1,000 programs started : without --blame", 9, 0, execute, [])
     pair("a run of `true` : without --blame", 200, 0, ["true"], [])
