@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from generated import TOOLS, Suite, blame, place_of, places
+from test_hangs import hang_of, running
 
 pytestmark = pytest.mark.slow
 extended = pytest.mark.extended
@@ -12,11 +13,14 @@ extended = pytest.mark.extended
 # Debian's is the oldest that can be read. Before 1.21, goroutines do not record their parents.
 OTHERS = "1.20", "1.21", "1.23", "1.26"
 DEBIAN = "/usr/bin/go"
-NEWEST = str(TOOLS / f"go-{OTHERS[-1]}/bin/go")
+NEWEST = str(TOOLS / f"go-nocgo-{OTHERS[-1]}/bin/go")
 every_go = pytest.mark.parametrize(
     "go",
     [pytest.param(DEBIAN, id="debian")]
-    + [pytest.param(str(TOOLS / f"go-{name}/bin/go"), id=name, marks=extended) for name in OTHERS],
+    + [
+        pytest.param(str(TOOLS / f"go-nocgo-{name}/bin/go"), id=name, marks=extended)
+        for name in OTHERS
+    ],
 )
 
 SHARED = """package suite
@@ -186,6 +190,9 @@ def test_each_part_of_a_suite(user, build, go):
         "helper-of-pool": (None, None),
         "for-guest": (None, None),
     }
+    assert origins["deep"]["stack"][1]["function"] == "generic[...]"
+    functions = [frame["function"] for frame in origins["pool-second"]["stack"]]
+    assert functions == ["leak", "TestSecond.func1", "serve"]
     del origins["for-guest"]
     for leak, origin in origins.items():
         assert place_of(user, "it_test.go", f'"{leak}"') in places(origin), (leak, origin)
@@ -203,3 +210,74 @@ def test_a_call_from_c(user, build, go):
     user.write("it_test.go", source)
     origin = blame(user, build(go, cgo=1))["c"]
     assert (origin["test"], places(origin)) == ("TestC", [("c.go", 4), ("it_test.go", 3)])
+
+
+def test_a_version_that_cannot_be_read(user, build):
+    generate(user, False, files="a", tests=1)
+    command = build(DEBIAN)
+    binary = (user.work / command[0]).read_bytes()
+    at = binary.index(b"go1.", binary.index(b"\xff Go buildinf:\x08"))
+    user.write(command[0], binary[:at] + b"go1.99" + binary[at + 6 :], 0o755)
+    result, report = user.run_reported("--blame", cmd=command)
+    assert result.err.count("Go 1.99 is newer than this nsrun") == 1
+    origins = [leak["origin"] for leak in report["leaks"]["files"]]
+    assert [(origin["test"], origin["stack"]) for origin in origins] == [(None, None)] * 5
+
+
+HANGS = """package suite
+import ("flag"; "os"; "sync"; "testing"; "time")
+var parallel = flag.Bool("parallel", false, "")
+var turns int
+func begin(t *testing.T) {
+    if *parallel { t.Parallel() }
+    os.Create(t.Name())
+}
+func TestPasses(t *testing.T) { begin(t) }
+func TestSleeps(t *testing.T) {
+    begin(t)
+    time.Sleep(300 * time.Second) // at-Sleeps
+}
+func TestDeadlocks(t *testing.T) {
+    var lock sync.Mutex
+    lock.Lock(); begin(t)
+    lock.Lock() // at-Deadlocks
+}
+func TestSpins(t *testing.T) {
+    begin(t)
+    for { turns++ } // at-Spins
+}
+func TestAwaitsItsTurn(t *testing.T) { t.Parallel() }
+func TestParent(t *testing.T) {
+    t.Run("child", func(t *testing.T) {
+        for i := 0; i < 2000; i++ { go func() { <-make(chan bool) }() } // at-helper
+        t.Cleanup(func() { os.Create("cleanup"); time.Sleep(300 * time.Second) }) // at-cleanup
+    })
+}
+"""
+WAYS = "Sleeps", "Deadlocks", "Spins"
+
+
+@every_go
+@pytest.mark.parametrize(
+    "ways", [WAYS, *(pytest.param([way], marks=extended) for way in WAYS)], ids="+".join
+)
+def test_hung_tests(user, build, go, ways):
+    user.write("it_test.go", HANGS)
+    command = [*build(go), "-test.timeout=1h", f"-test.run=Passes|{'|'.join(ways)}"]
+    command.append(f"-parallel={len(ways) > 1}")
+    _, hang = hang_of(user, command, "TestPasses", *(f"Test{way}" for way in ways))
+    assert running(hang) == {
+        f"Test{way}": place_of(user, "it_test.go", f"at-{way}") for way in ways
+    }
+    assert len(hang["threads"]) == len(ways)
+
+
+@every_go
+def test_those_that_wait_for_a_hung_subtest_are_not_accused(user, build, go):
+    user.write("it_test.go", HANGS)
+    command = [*build(go), "-test.timeout=1h", "-test.run=Awaits|Parent"]
+    _, hang = hang_of(user, command, "cleanup", options=["--private=pid"])
+    assert [(one["test"], one["phase"], one["count"], places(one)) for one in hang["threads"]] == [
+        ("TestParent/child", "teardown", 1, [place_of(user, "it_test.go", "at-cleanup")]),
+        (None, None, 2000, [place_of(user, "it_test.go", "at-helper")]),
+    ]

@@ -1,15 +1,17 @@
 """--blame reads the test and the stack from CPython, under pytest and unittest."""
 
+import os
 import textwrap
 
 import pytest
 from blaming import PYTHON
 from generated import TOOLS, Suite, blame, place_of, places
+from test_hangs import hang_of, running
 
 pytestmark = pytest.mark.slow
 
 # Debian's interpreter is stripped, and has libpython linked in.
-OTHERS = "3.9", "3.10", "3.12", "3.13", "3.14", "3.15", "3.14t"
+OTHERS = "3.9", "3.10", "3.12", "3.13", "3.14", "3.15", "freethreading-3.14"
 every_python = pytest.mark.parametrize(
     "python",
     [pytest.param(PYTHON, id="debian")]
@@ -266,3 +268,164 @@ def test_code_that_takes_the_place_of_other_code(user, python):
     for leak, origin in origins.items():
         made = [(f"made{leak}.py", 20 * int(leak))] if int(leak) % 2 else []
         assert [place for place in places(origin) if place[0] != "test_it.py"] == made
+
+
+@every_python
+def test_a_task_that_outlives_its_test_in_a_shared_loop(user, python):
+    source = """
+        import asyncio
+        loop, turn = asyncio.new_event_loop(), []
+        async def make(name, wait=False):
+            leak(f"{name}-at-once")
+            await asyncio.sleep(0.001)
+            while wait and not turn:
+                await asyncio.sleep(0)
+            leak(name)
+        class T(unittest.TestCase):
+            def test_a(self):
+                T.left = loop.create_task(make("left", wait=True))
+                loop.run_until_complete(make("awaited"))
+            def test_b(self):
+                turn.append("b")
+                loop.run_until_complete(asyncio.wait([T.left]))
+                async def both(): await asyncio.gather(make("gathered"))
+                asyncio.run(both())
+    """
+    origins = run(user, python, "unittest", source)
+    assert names(origins) == {
+        **dict.fromkeys(["left-at-once", "left"]),
+        **dict.fromkeys(["awaited-at-once", "awaited"], "test_it.T.test_a"),
+        **dict.fromkeys(["gathered-at-once", "gathered"], "test_it.T.test_b"),
+    }
+    assert [frame["function"] for frame in origins["left"]["stack"]] == ["leak", "make"]
+
+
+@pytest.mark.extended
+def test_the_plugins_for_asyncio(user):
+    source = """
+        import asyncio, pytest
+        async def make(name): leak(name)
+        @pytest.mark.asyncio
+        async def test_own_loop(): await asyncio.gather(make("own"))
+        @pytest.mark.asyncio(loop_scope="session")
+        async def test_shared_loop():
+            await asyncio.gather(make("doubtful"))
+            leak("shared")
+        @pytest.mark.anyio
+        async def test_anyio(): leak("anyio")
+    """
+    plugins = "-ppytest_asyncio.plugin", "-panyio.pytest_plugin"
+    assert names(run(user, TOOLS / "python-3.15/bin/python", "pytest", source, *plugins)) == {
+        "own": "test_it.py::test_own_loop",
+        "doubtful": None,
+        "shared": "test_it.py::test_shared_loop",
+        "anyio": "test_it.py::test_anyio[asyncio]",
+    }
+
+
+def compile_c(box, name, source, *flags):
+    box.write("main.c", source)
+    result = box.call("gcc", "-o", name, "main.c", *flags)
+    assert result.code == 0, result.err
+    return f"./{name}"
+
+
+def test_a_shared_libpython(user):
+    source = "int Py_BytesMain(int, char **); int main(int n, char **a) { Py_BytesMain(n, a); }"
+    library = f"-l:lib{os.path.basename(os.path.realpath(PYTHON))}.so.1"
+    python = compile_c(user, "python-shared", source, library)
+    suite = Suite(user, "test_FILE.py", HEAD + CLASS, TEST, files="a", tests=2)
+    suite.check([python, "-m", "unittest"], "test_FILE.T.test_ID")
+
+
+@pytest.mark.parametrize(
+    "symbols, cause",
+    [
+        ("", "CPython before 3.9 is too old"),
+        ("long Py_Version = 0x036300f0;", "CPython 3.99 is newer than this nsrun"),
+        ("long Py_Version = 0x030f00a1;", "CPython 3.15 is an alpha or beta release"),
+        ("long Py_Version = 0x030c00f0;", "this build of CPython 3.12 has a layout"),
+    ],
+    ids=["old", "new", "alpha", "odd"],
+)
+def test_an_interpreter_that_cannot_be_read(user, symbols, cause):
+    source = f"""
+        #include <stdlib.h>
+        #include <sys/stat.h>
+        #include <unistd.h>
+        int Py_GetVersion; {symbols}
+        int main(void) {{ return chdir(getenv("TMPDIR")) || mkdir("leak", 0700); }}
+    """
+    python = compile_c(user, "python3", source, "-rdynamic")
+    result, report = user.run_reported("--blame", cmd=[python])
+    assert result.err.count(cause) == 1
+    assert report["leaks"]["files"][0]["origin"]["stack"] is None
+
+
+def test_the_commands_of_a_virtual_environment_are_not_the_projects(user):
+    user.mkdir("env/bin")
+    user.write("env/pyvenv.cfg", "")
+    user.write("env/bin/tool", HEAD + "leak('by-tool')")
+    source = """
+        import sys
+        class T(unittest.TestCase):
+            def test_it(self): subprocess.run([sys.executable, "env/bin/tool"])
+    """
+    origin = run(user, PYTHON, "unittest", source)["by-tool"]
+    assert [frame["function"] for frame in origin["stack"]] == ["test_it"]
+
+
+HANGS = """
+import concurrent.futures, multiprocessing, threading, time, unittest
+def ready(name): open(name, "w").close()
+class T(unittest.TestCase):
+    def test_passes(self):
+        T.threads = concurrent.futures.ThreadPoolExecutor(2)
+        T.workers = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
+        assert T.workers.submit(int).result() == T.threads.submit(int).result()
+    def test_sleeps(self):
+        ready("sleeps")
+        time.sleep(300)  # at-sleeps
+    def test_deadlocks(self):
+        lock = threading.Lock(); lock.acquire(); ready("deadlocks")
+        lock.acquire()  # at-deadlocks
+    def test_spins(self):
+        ready("spins")
+        for _ in iter(int, 1): self.turns = 1 if self else 0  # at-spins
+if __name__ == "__main__":
+    unittest.main(argv=["", "T.test_passes"], exit=False)
+    for how in "sleeps", "deadlocks":
+        threading.Thread(target=T(f"test_{how}")).start()
+    T("test_spins")()
+"""
+
+
+@every_python
+def test_hung_tests_on_several_threads(user, python):
+    user.write("test_it.py", HANGS)
+    ways = "sleeps", "deadlocks", "spins"
+    _, hang = hang_of(user, [python, "test_it.py"], *ways)
+    assert running(hang) == {
+        f"__main__.T.test_{how}": place_of(user, "test_it.py", f"at-{how}") for how in ways
+    }
+    assert len(hang["threads"]) == 3 and not hang["after_last_test"]
+
+
+@every_python
+def test_a_thread_that_holds_the_exit(user, python):
+    user.write(
+        "test_it.py",
+        "import threading, time, unittest\n"
+        "def park(is_daemon):\n"
+        "    threading.main_thread().join()\n"
+        "    open(f'ready-{is_daemon}', 'w').close(); time.sleep(300)  # at-park\n"
+        "class T(unittest.TestCase):\n"
+        "    def test_it(self):\n"
+        "        for one in True, False:\n"
+        "            threading.Thread(None, park, f'daemon-{one}', [one], daemon=one).start()\n",
+    )
+    _, hang = hang_of(user, [python, "-m", "unittest"], "ready-False")
+    (holder,) = hang["threads"]
+    assert hang["after_last_test"] and (holder["name"], holder["count"]) == ("daemon-False", 1)
+    assert holder["holds_exit"] and holder["test"] is None
+    assert [frame["function"] for frame in holder["stack"]] == ["park"]

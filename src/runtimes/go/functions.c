@@ -146,6 +146,10 @@ bool function_next_line(Peek *memory, const Module *module, const Function *func
     if (!find_value(memory, module, function, function->record.files, here, &file) ||
         !find_value(memory, module, function, function->record.lines, here, &number) || file < 0)
         return true;
+    /* The compiler puts the jump of an empty loop on line 1, after an instruction with the true
+     * line. */
+    if (number == 1 && here > function->entry)
+        find_value(memory, module, function, function->record.lines, here - 1, &number);
     uint64_t index = (uint64_t)function->record.unit + (uint64_t)file;
     uint32_t path = peek_u32(memory, tables->unit_files.start + index * sizeof path);
     if (peek_string(memory, tables->file_names.start + path, line->path, sizeof line->path) < 0)

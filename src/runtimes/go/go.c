@@ -29,7 +29,7 @@ static Recognition recognise(const Program *program, void **result, Error *why) 
     Recognition recognition = module_identify(program, &module, why);
     if (recognition != PROGRAM_READABLE)
         return recognition;
-    if (!layout_read(program->memory, &module, &layout)) {
+    if (!go_layout_read(program->memory, &module, &layout)) {
         error_set(why, "this build of Go 1.%u does not describe its goroutines", module.minor);
         return PROGRAM_UNREADABLE;
     }
@@ -80,6 +80,9 @@ static void read_call(void *state, const Program *program, const Thread *thread,
     reading->stack = trace.stack;
     if (!tests_identify_own(&look, goroutine, &trace, &reading->test))
         tests_identify_helper(&look, goroutine, &reading->test);
+    /* The test that started a shared goroutine has nothing to do with its later work. */
+    if (reading->test.name[0] || reading->stack.count == 0)
+        unwind_add_go_statement(&look, goroutine, &reading->stack);
 }
 
 static bool is_running(void *state, const Program *program, const Test *test) {
@@ -122,6 +125,7 @@ static void read_threads(void *state, const Program *program, const Thread *item
             continue;
         Trace trace = {0};
         unwind_goroutine(&look, goroutine, thread_under(&look, goroutine, &threads), &trace);
+        unwind_add_go_statement(&look, goroutine, &trace.stack);
         Reading reading = {.stack = trace.stack};
         bool is_test = tests_identify_own(&look, goroutine, &trace, &reading.test);
         bool is_idle = trace.waits_for_testing || (!is_test && trace.stack.count == 0);

@@ -107,12 +107,3 @@ uint64_t goroutines_find_thread(const GoLook *look, pid_t own_id) {
     }
     return 0;
 }
-
-uint64_t goroutines_find_id(const GoLook *look, uint64_t id) {
-    for (size_t i = 0, count = goroutines_count(look); id && i < count; i++) {
-        uint64_t goroutine = goroutines_at(look, i);
-        if (go_field(look, goroutine, look->layout->id) == id)
-            return goroutine;
-    }
-    return 0;
-}

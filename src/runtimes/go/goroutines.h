@@ -44,5 +44,3 @@ GoroutineStatus goroutine_status(const GoLook *look, uint64_t goroutine);
 
 /* The runtime.m whose number, as the process counts, is `own_id`, if it is running a goroutine. */
 uint64_t goroutines_find_thread(const GoLook *look, pid_t own_id);
-
-uint64_t goroutines_find_id(const GoLook *look, uint64_t id);

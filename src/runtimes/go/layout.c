@@ -46,11 +46,9 @@ static const Wanted of_goroutine[] = {
 };
 static const Wanted of_saved[] = {WANTED("lr", saved_lr), {NULL}};
 static const Wanted of_thread[] = {
-    WANTED("procid", thread_id),
-    WANTED("curg", current_goroutine),
-    WANTED("vdsoSP", vdso_sp),
-    WANTED("vdsoPC", vdso_pc),
-    {NULL},
+    WANTED("procid", thread_id),         WANTED("curg", current_goroutine),
+    WANTED("gsignal", signal_goroutine), WANTED("vdsoSP", vdso_sp),
+    WANTED("vdsoPC", vdso_pc),           {NULL},
 };
 static const Wanted of_test[] = {
     WANTED("name", name),
@@ -118,7 +116,7 @@ static uint64_t read_fields(Peek *memory, uint64_t type, const Wanted *wanted, c
     return inner_type;
 }
 
-bool layout_read(Peek *memory, const Module *module, GoLayout *layout) {
+bool go_layout_read(Peek *memory, const Module *module, GoLayout *layout) {
     *layout = (GoLayout){0};
     uint64_t goroutine = find_target(memory, module, "*runtime.g");
     uint64_t saved = read_fields(memory, goroutine, of_goroutine, "sched", layout);

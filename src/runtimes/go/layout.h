@@ -10,11 +10,11 @@ typedef struct {
     /* runtime.gobuf, its saved registers. sp, pc and the goroutine are the first three words. */
     size_t saved_lr;
     /* runtime.m, a thread */
-    size_t thread_id, current_goroutine, vdso_sp, vdso_pc;
+    size_t thread_id, current_goroutine, signal_goroutine, vdso_sp, vdso_pc;
     /* testing.common, which starts a testing.T, B or F; all are 0 in a program without tests */
     size_t name, runner, parent, is_parallel, has_returned, is_done;
     /* testing.M */
     size_t runs;
 } GoLayout;
 
-bool layout_read(Peek *memory, const Module *module, GoLayout *layout);
+bool go_layout_read(Peek *memory, const Module *module, GoLayout *layout);

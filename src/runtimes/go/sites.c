@@ -30,6 +30,15 @@ static void note_landmark(Site *site, const SourceLine *line) {
                           string_ends_with(line->path, "_test.go");
 }
 
+/* From 1.21 the brackets of a generic function hold the shapes of its types, which Go's own
+ * tracebacks leave out. */
+static void abridge_generic(char *function) {
+    char *open = strchr(function, '['), *close = strrchr(function, ']');
+
+    if (open && close && close - open > (ptrdiff_t)strlen("..."))
+        memmove(mempcpy(open + 1, "...", strlen("...")), close, strlen(close) + 1);
+}
+
 static void learn(Site *site, Sources *sources, const Program *program, const Module *module) {
     Peek *memory = program->memory;
     char file[PATH_MAX];
@@ -44,6 +53,7 @@ static void learn(Site *site, Sources *sources, const Program *program, const Mo
     for (int depth = 0; pc; depth++) {
         if (depth == INLINED_MAX || !function_next_line(memory, module, &function, &pc, &line))
             return;
+        abridge_generic(line.function);
         note_landmark(site, &line);
         if (line.line > 0 && sources_own(sources, program, line.path, file))
             stack_add(&own, (Frame){file, line.line, sites_short_name(line.function)});

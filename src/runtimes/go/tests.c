@@ -9,6 +9,10 @@
 #include <string.h>
 
 #define ANCESTORS_MAX 8
+
+/* A helper's test is sought among this many goroutines, so that no call waits for long. */
+#define SEARCHED_MAX 4096
+
 #define NESTING_MAX 64
 #define MAIN_FRAME_SIZE_MAX 4096
 #define WORD sizeof(uint64_t)
@@ -72,11 +76,20 @@ static bool set_running(const GoLook *look, uint64_t handle, Test *test) {
     return true;
 }
 
+static uint64_t find_by_id(const GoLook *look, uint64_t id) {
+    for (size_t i = 0, count = goroutines_count(look); id && i < count && i < SEARCHED_MAX; i++) {
+        uint64_t goroutine = goroutines_at(look, i);
+        if (go_field(look, goroutine, look->layout->id) == id)
+            return goroutine;
+    }
+    return 0;
+}
+
 /* The test of the nearest ancestor that has one. A dead one may still be there to tell its parent.
  */
 static uint64_t starting_test(const GoLook *look, uint64_t goroutine) {
     for (int depth = 0; look->layout->parent_id && goroutine && depth < ANCESTORS_MAX; depth++) {
-        goroutine = goroutines_find_id(look, go_field(look, goroutine, look->layout->parent_id));
+        goroutine = find_by_id(look, go_field(look, goroutine, look->layout->parent_id));
         uint64_t test = own_test(look, goroutine);
         if (test)
             return test;
@@ -96,8 +109,8 @@ static uint64_t enclosing_test(const GoLook *look, const char *function) {
 
     if (!string_after(function, "Test"))
         return 0;
-    for (size_t i = goroutines_count(look); i > 0; i--) {
-        uint64_t test = own_test(look, goroutines_at(look, i - 1));
+    for (size_t i = 0, count = goroutines_count(look); i < count && i < SEARCHED_MAX; i++) {
+        uint64_t test = own_test(look, goroutines_at(look, i));
         if (test && read_name(look, test, name) && !strchr(name, '/') &&
             is_written_in(function, name))
             return test;

@@ -12,6 +12,7 @@
 #endif
 
 #define FRAMES_MAX 1024
+#define SIGNAL_FRAME_SIZE_MAX 16384
 #define WORD sizeof(uint64_t)
 
 typedef struct {
@@ -23,6 +24,20 @@ typedef struct {
 /* A runtime.g starts with the bounds of its stack. */
 static bool is_on_stack(const GoLook *look, uint64_t goroutine, uint64_t sp) {
     return sp >= go_field(look, goroutine, 0) && sp < go_field(look, goroutine, WORD);
+}
+
+/* Go preempts a spinning goroutine with a signal, so it is often caught in the handler. The kernel
+ * has then stored its registers near the top of the signal stack, with pc just after sp. */
+static Cursor find_signalled(const GoLook *look, uint64_t goroutine, uint64_t signal_stack) {
+    uint64_t at = go_field(look, signal_stack, WORD) - 2 * WORD;
+
+    for (size_t done = 0; done < SIGNAL_FRAME_SIZE_MAX; done += WORD, at -= WORD) {
+        Cursor saved = {go_field(look, at, 0), go_field(look, at, WORD),
+                        go_field(look, at - WORD, 0), true};
+        if (is_on_stack(look, goroutine, saved.sp) && go_site(look, saved.pc)->is_go)
+            return saved;
+    }
+    return (Cursor){0};
 }
 
 /* A running goroutine may have left its own stack, for the vDSO or for the runtime's. It has then
@@ -44,6 +59,9 @@ static Cursor find_innermost(const GoLook *look, uint64_t goroutine, const Threa
         if (go_field(look, own_thread, layout->vdso_sp))
             return (Cursor){go_field(look, own_thread, layout->vdso_sp),
                             go_field(look, own_thread, layout->vdso_pc)};
+        uint64_t signal_stack = go_field(look, own_thread, layout->signal_goroutine);
+        if (is_on_stack(look, signal_stack, registers.sp) && !go_field(look, saved, 0))
+            return find_signalled(look, goroutine, signal_stack);
     }
     return (Cursor){go_field(look, saved, 0), go_field(look, saved, WORD),
                     go_field(look, saved, layout->saved_lr)};
@@ -58,8 +76,8 @@ static Cursor find_caller(const GoLook *look, Cursor here, const Site *site) {
     if (!HAS_LINK_REGISTER)
         return (Cursor){above + WORD, go_field(look, above, 0), .is_interrupted = is_injected};
     if (is_injected)
-        return (Cursor){above + 2 * WORD, go_field(look, here.sp, 0), go_field(look, above, 0),
-                        true};
+        return (Cursor){above + 2 * WORD, site->frame_size ? go_field(look, here.sp, 0) : here.lr,
+                        go_field(look, above, 0), true};
     if (site->frame_size > 0)
         return (Cursor){above, go_field(look, here.sp, 0)};
     if (here.lr)
@@ -69,7 +87,6 @@ static Cursor find_caller(const GoLook *look, Cursor here, const Site *site) {
     return (Cursor){go_field(look, here.sp - WORD, 0) + WORD, go_field(look, here.sp, 0)};
 }
 
-/* A function that the compiler made for a `go` statement has the line of that statement. */
 static void add_own_lines(Stack *stack, const Site *site, bool unless_repeated) {
     for (size_t i = 0; site->own && i < site->own->count; i++) {
         Frame frame = stack_at(site->own, i);
@@ -115,8 +132,12 @@ void unwind_goroutine(const GoLook *look, uint64_t goroutine, const Thread *thre
                         sites_short_name(callee->function));
         callee_pc = pc;
     }
+}
+
+/* The goroutine's own function may be written on the same line. */
+void unwind_add_go_statement(const GoLook *look, uint64_t goroutine, Stack *stack) {
     uint64_t go_pc = go_field(look, goroutine, look->layout->go_pc);
-    add_own_lines(&trace->stack, go_site(look, go_pc - 1), true);
+    add_own_lines(stack, go_site(look, go_pc - 1), true);
 }
 
 /* Arguments are passed in registers, but the caller keeps room for them at the bottom of its frame,

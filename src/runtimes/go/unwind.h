@@ -5,7 +5,6 @@
 
 /* All zeroes at first. */
 typedef struct {
-    /* The project's frames, and then the `go` statement that started the goroutine. */
     Stack stack;
     Phase phase;
     bool is_in_testing_run; /* m.Run is among its callers */
@@ -17,6 +16,9 @@ typedef struct {
 
 /* `thread` is the one that it is running on, or NULL. */
 void unwind_goroutine(const GoLook *look, uint64_t goroutine, const Thread *thread, Trace *trace);
+
+/* Adds the `go` statement that started it, if that is the project's. */
+void unwind_add_go_statement(const GoLook *look, uint64_t goroutine, Stack *stack);
 
 /* The first argument of the function that the goroutine's own function is calling, or 0. This works
  * while it runs, since that lies at a fixed place at the base of its stack. */

@@ -1,7 +1,13 @@
 /* The frames are visited from the innermost outwards. The innermost one that tells a phase gives
  * the phase, and the outermost one that tells a test gives the test: pytest's name is wanted for a
- * TestCase that pytest runs, and so is the name of a test that runs a suite of its own. */
+ * TestCase that pytest runs, and so is the name of a test that runs a suite of its own.
+ *
+ * An event loop that tests share runs whatever earlier tests have left in it, on the stack of the
+ * current one. So a task counts as the test's only if the test waits for that very task, or has its
+ * own function in it, or has a loop to itself. */
 #include "src/runtimes/python/frames.h"
+
+#include <string.h>
 
 #include "src/runtimes/python/lines.h"
 
@@ -17,6 +23,13 @@
  */
 #define FRAME_COPY_INDEX 72
 
+/* What the frames so far say of an event loop. */
+typedef struct {
+    uint64_t callback; /* the Handle that it is running, or 0 */
+    size_t within;     /* how many of the project's frames lie within that */
+    bool is_vouched_for;
+} LoopCall;
+
 typedef struct {
     const Heap *heap;
     Activity *activity;
@@ -26,6 +39,7 @@ typedef struct {
     uint64_t test_frame;
     /* How many of the project's frames lie within the test or else the runner, and the worker. */
     size_t within_runner, within_worker;
+    LoopCall loop, loop_in_test;
 } Walk;
 
 static bool is_shim(const Heap *heap, uint64_t frame) {
@@ -73,6 +87,11 @@ static unsigned line_of(const Heap *heap, uint64_t frame, const Code *code) {
                : 0;
 }
 
+static uint64_t local(const Heap *heap, uint64_t frame, uint64_t index) {
+    uint64_t at = frame + heap->python->layout.frame.locals + index * sizeof index;
+    return peek_word(heap->memory, at) & ~REFERENCE_TAGS;
+}
+
 /* Before 3.11 the cells come after the locals, and the code says which argument each stands for. */
 static uint64_t find_old_cell(const Heap *heap, uint64_t frame) {
     enum {
@@ -89,16 +108,15 @@ static uint64_t find_old_cell(const Heap *heap, uint64_t frame) {
 
     for (uint64_t i = 0; arguments && i < count && i < CELLS_MAX; i++)
         if (peek_word(heap->memory, arguments + i * sizeof i) == 0)
-            return peek_word(heap->memory, frame + layout->frame.locals + (first + i) * sizeof i);
+            return local(heap, frame, first + i);
     return 0;
 }
 
 /* It is moved into a cell if an inner function uses it. */
 static uint64_t first_argument(const Heap *heap, uint64_t frame) {
-    const Layout *layout = &heap->python->layout;
-    uint64_t object = peek_word(heap->memory, frame + layout->frame.locals) & ~REFERENCE_TAGS;
+    uint64_t object = local(heap, frame, 0);
 
-    if (!object && layout->minor < 11)
+    if (!object && heap->python->layout.minor < 11)
         object = find_old_cell(heap, frame);
     return object_is_a(heap, object, "cell") ? object_field(heap, object, CELL_CONTENT) : object;
 }
@@ -117,6 +135,7 @@ static void pass_landmark(Walk *walk, const Landmark *landmark, uint64_t frame) 
     case LANDMARK_UNITTEST_TEST:
         walk->test_landmark = landmark;
         walk->test_frame = frame;
+        walk->loop_in_test = walk->loop;
         activity->reading.test.phase = walk->phase;
         activity->is_in_runner = true;
         activity->test_is_in_worker = false;
@@ -149,10 +168,40 @@ static void pass_landmark(Walk *walk, const Landmark *landmark, uint64_t frame) 
     case LANDMARK_EXIT:
         activity->is_exiting = true;
         break;
+    case LANDMARK_CALLBACK:
+        walk->loop = (LoopCall){first_argument(heap, frame), frames_so_far};
+        break;
+    case LANDMARK_AWAIT:
+        walk->loop.is_vouched_for |=
+            runners_callback_is_of_task(heap, walk->loop.callback, local(heap, frame, 1));
+        break;
+    case LANDMARK_NEW_LOOP:
+        walk->loop.is_vouched_for |= !object_is_a(heap, first_argument(heap, frame), "Runner");
+        break;
     case LANDMARK_FIXTURE:
     case LANDMARK_PHASE:
         break;
     }
+}
+
+/* A test's name ends with its function's, and then any parameters in brackets. */
+static bool is_function_of(const char *test, const char *function) {
+    size_t end = strcspn(test, "["), length = strlen(function);
+
+    return length < end && strncmp(test + end - length, function, length) == 0 &&
+           strchr(":.", test[end - length - 1]);
+}
+
+static bool may_be_left_over(const Walk *walk, uint64_t test) {
+    const Reading *reading = &walk->activity->reading;
+    const LoopCall *loop = &walk->loop_in_test;
+
+    if (!loop->callback || loop->is_vouched_for)
+        return false;
+    for (size_t i = 0; i < loop->within && i < reading->stack.count; i++)
+        if (is_function_of(reading->test.name, stack_at(&reading->stack, i).function))
+            return false;
+    return !runners_test_has_own_loop(walk->heap, test);
 }
 
 static void conclude(const Walk *walk, uint64_t thread) {
@@ -175,6 +224,8 @@ static void conclude(const Walk *walk, uint64_t thread) {
     else
         reading->test.state = TEST_NONE;
     reading->test.handle = thread;
+    walk->activity->may_be_left_over = may_be_left_over(walk, test);
+    walk->activity->frames_in_task = walk->loop_in_test.within;
 }
 
 void frames_read(CodeCache *cache, const Heap *heap, const Program *program, uint64_t thread,

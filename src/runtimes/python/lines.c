@@ -29,7 +29,7 @@ static unsigned find_in_3_10(Input input, unsigned line, size_t offset) {
         line += step == INT8_MIN ? 0 : (unsigned)step;
         end += input.at[0];
         if (end > offset)
-            return step == INT8_MIN ? 0 : line;
+            return line;
     }
     return 0;
 }
@@ -66,7 +66,7 @@ static unsigned find_in_3_11(Input input, unsigned line, size_t offset) {
             line += form - FORM_STEP_0;
         end += ((first & 7) + 1) * sizeof(uint16_t);
         if (end > offset)
-            return form == FORM_NO_LINE ? 0 : line;
+            return line;
     }
     return 0;
 }

@@ -165,7 +165,7 @@ static uint64_t look_up(const Heap *heap, uint64_t keys, uint64_t values, const 
     return 0;
 }
 
-static uint64_t dict_get(const Heap *heap, uint64_t dict, const char *name) {
+uint64_t object_item(const Heap *heap, uint64_t dict, const char *name) {
     return look_up(heap, object_field(heap, dict, DICT_KEYS), object_field(heap, dict, DICT_VALUES),
                    name);
 }
@@ -186,7 +186,7 @@ static uint64_t managed_attribute(const Heap *heap, uint64_t object, uint64_t ty
         values = object + object_field(heap, type, TYPE_INSTANCE_SIZE);
 
     if (!values)
-        return dict_get(heap, dict, name);
+        return object_item(heap, dict, name);
     return look_up(heap, object_field(heap, type, python->layout.type.shared_keys), values, name);
 }
 
@@ -220,11 +220,12 @@ uint64_t object_attribute(const Heap *heap, uint64_t object, const char *name) {
         (object_field(heap, type, TYPE_FLAGS) & FLAG_MANAGED_DICT))
         return managed_attribute(heap, object, type, name);
     uint64_t offset = object_field(heap, type, TYPE_DICT_OFFSET);
-    return (int64_t)offset > 0 ? dict_get(heap, peek_word(heap->memory, object + offset), name) : 0;
+    return (int64_t)offset > 0 ? object_item(heap, peek_word(heap->memory, object + offset), name)
+                               : 0;
 }
 
 bool object_add_class_name(const Heap *heap, uint64_t type, Text *text) {
-    uint64_t module = dict_get(heap, object_field(heap, type, TYPE_DICT), "__module__");
+    uint64_t module = object_item(heap, object_field(heap, type, TYPE_DICT), "__module__");
 
     if (!(object_field(heap, type, TYPE_FLAGS) & FLAG_HEAP_TYPE) ||
         !object_add_string(heap, module, text))

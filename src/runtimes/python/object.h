@@ -29,5 +29,8 @@ bool object_add_bytes(const Heap *heap, uint64_t bytes, size_t limit, Text *text
 /* One that is stored in the instance itself, in a slot or its __dict__. `name` is ASCII. */
 uint64_t object_attribute(const Heap *heap, uint64_t object, const char *name);
 
+/* The value that a dict has for that ASCII key. */
+uint64_t object_item(const Heap *heap, uint64_t dict, const char *name);
+
 /* Adds MODULE.QUALIFIED_NAME of a class that was defined in Python. */
 bool object_add_class_name(const Heap *heap, uint64_t type, Text *text);

@@ -158,14 +158,24 @@ static void explain_helper(const Look *look, pid_t own_id, Activity *activity) {
         reading->test.state = TEST_NONE;
 }
 
+/* Leaves in the reading only what is certain of the work that the thread is doing. */
+static void explain(const Look *look, pid_t own_id, Activity *activity) {
+    if (!activity->is_in_runner) {
+        explain_helper(look, own_id, activity);
+    } else if (activity->may_be_left_over) {
+        activity->reading.test = (Test){TEST_NONE};
+        activity->reading.copied_frames = 0;
+        stack_cut(&activity->reading.stack, activity->frames_in_task);
+    }
+}
+
 static void read_call(void *state, const Program *program, const Thread *thread, Reading *reading) {
     Look look = begin_look(state, program);
     Note *note = note_of(state, thread);
     Activity activity;
 
     read_noted(&look, note, &activity);
-    if (!activity.is_in_runner)
-        explain_helper(&look, note->own_id, &activity);
+    explain(&look, note->own_id, &activity);
     *reading = activity.reading;
 }
 
@@ -174,8 +184,10 @@ static bool find_starter(const Look *look, Activity *starter) {
     ThreadCursor cursor = {0};
 
     read_noted(look, &look->state->main, starter);
-    if (starter->started_thread)
+    if (starter->started_thread) {
+        explain(look, look->state->main.own_id, starter);
         return true;
+    }
     for (int tried = 0; tried < STARTERS_MAX && threads_next(&look->heap, &cursor); tried++) {
         if (cursor.thread == look->state->main.thread)
             continue;
@@ -225,29 +237,32 @@ static ThreadRole role_of(const Look *look, const Activity *activity, bool progr
                                                                            : THREAD_IDLE;
 }
 
+/* A forked worker is not at work for its parent's frames. */
+static void visit_activity(const Look *look, Activity *activity, bool program_is_exiting,
+                           ThreadVisitor visit, void *context) {
+    Reading *reading = &activity->reading;
+    AUTO_TEXT Text name = {0};
+
+    stack_cut(&reading->stack, reading->stack.count - reading->copied_frames);
+    reading->copied_frames = 0;
+    uint64_t own_name = object_attribute(&look->heap, activity->own_thread, "_name");
+    object_add_string(&look->heap, own_name, &name);
+    visit(text_string(&name), role_of(look, activity, program_is_exiting), reading, context);
+}
+
 static void read_threads(void *state, const Program *program, const Thread *threads, size_t count,
                          ThreadVisitor visit, void *context) {
     Look look = begin_look(state, program);
-    Note *first = &look.state->main;
     Activity activity;
 
     /* The interpreter's own list has all that is needed. */
     (void)threads;
     (void)count;
-    read_noted(&look, first, &activity);
+    read_noted(&look, &look.state->main, &activity);
     bool is_exiting = activity.is_exiting && !activity.is_in_runner;
-    if (first->thread)
-        visit("MainThread", role_of(&look, &activity, is_exiting), &activity.reading, context);
-
     for (ThreadCursor cursor = {0}; threads_next(&look.heap, &cursor);) {
-        AUTO_TEXT Text name = {0};
-        if (cursor.thread == first->thread)
-            continue;
         read_activity(&look, cursor.thread, &activity);
-        object_add_string(&look.heap, object_attribute(&look.heap, activity.own_thread, "_name"),
-                          &name);
-        visit(text_string(&name), role_of(&look, &activity, is_exiting), &activity.reading,
-              context);
+        visit_activity(&look, &activity, is_exiting, visit, context);
     }
 }
 

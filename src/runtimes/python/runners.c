@@ -33,6 +33,12 @@ static const Landmark landmarks[] = {
     {"/threading.py", "_shutdown", LANDMARK_EXIT},
     {"/multiprocessing/util.py", "_exit_function", LANDMARK_EXIT},
     {"/multiprocessing/process.py", "_bootstrap", LANDMARK_WORKER},
+
+    {"/asyncio/events.py", "_run", LANDMARK_CALLBACK},
+    {"/asyncio/base_events.py", "run_until_complete", LANDMARK_AWAIT},
+    {"/asyncio/runners.py", "run", LANDMARK_NEW_LOOP},
+    {"/unittest/async_case.py", "_callAsync", LANDMARK_NEW_LOOP},
+    {"/unittest/async_case.py", "_callMaybeAsync", LANDMARK_NEW_LOOP},
 };
 
 const Landmark *runners_find_landmark(const char *file, const char *function) {
@@ -71,16 +77,42 @@ bool runners_add_test_name(const Heap *heap, LandmarkKind kind, uint64_t test, T
     return object_add_string(heap, object_attribute(heap, test, "_nodeid"), name);
 }
 
-Phase runners_fixture_phase(const Heap *heap, const Landmark *landmark, uint64_t fixture) {
+static bool is_shared_fixture(const Heap *heap, uint64_t fixture) {
     AUTO_TEXT Text scope = {0};
 
     /* From pytest 7 the scope is a member of an enum. */
     uint64_t member = object_attribute(heap, fixture, "_scope");
     uint64_t word = member ? object_attribute(heap, member, "_value_")
                            : object_attribute(heap, fixture, "scope");
-    if (!object_add_string(heap, word, &scope) || string_equal(text_string(&scope), "function"))
+    return object_add_string(heap, word, &scope) && !string_equal(text_string(&scope), "function");
+}
+
+Phase runners_fixture_phase(const Heap *heap, const Landmark *landmark, uint64_t fixture) {
+    if (!is_shared_fixture(heap, fixture))
         return landmark->phase;
     return landmark->phase == PHASE_SETUP ? PHASE_SHARED_SETUP : PHASE_SHARED_TEARDOWN;
+}
+
+/* pytest-asyncio gives a test its loop through one of these fixtures, by its version. */
+bool runners_test_has_own_loop(const Heap *heap, uint64_t item) {
+    static const char *const names[] = {"_function_scoped_runner", "_function_event_loop",
+                                        "event_loop"};
+    uint64_t request = object_attribute(heap, item, "_request");
+    uint64_t fixtures = object_attribute(heap, request, "_fixture_defs");
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        uint64_t fixture = object_item(heap, fixtures, names[i]);
+        if (fixture && !is_shared_fixture(heap, fixture))
+            return true;
+    }
+    return false;
+}
+
+/* A task's step is a wrapper or a built-in method, and has the task in its first or second field.
+ */
+bool runners_callback_is_of_task(const Heap *heap, uint64_t handle, uint64_t task) {
+    uint64_t step = object_attribute(heap, handle, "_callback");
+    return task && (object_field(heap, step, 16) == task || object_field(heap, step, 24) == task);
 }
 
 bool runners_thread_has_begun(const Heap *heap, uint64_t thread) {

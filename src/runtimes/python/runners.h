@@ -15,6 +15,9 @@ typedef enum {
     LANDMARK_THREAD_START,  /* it starts another thread (the Thread) */
     LANDMARK_THREAD_BASE,   /* a thread begins here (the Thread) */
     LANDMARK_EXIT,          /* the program is over, and waits for its threads or children */
+    LANDMARK_CALLBACK,      /* an event loop runs a callback or a task's step (the Handle) */
+    LANDMARK_AWAIT,         /* it runs a loop until the task in its second argument is done */
+    LANDMARK_NEW_LOOP,      /* it has made a loop of its own (anything but an asyncio.Runner) */
 } LandmarkKind;
 
 typedef struct {
@@ -32,6 +35,12 @@ bool runners_add_test_name(const Heap *heap, LandmarkKind kind, uint64_t test, T
 
 /* The phase of a LANDMARK_FIXTURE with that first argument. */
 Phase runners_fixture_phase(const Heap *heap, const Landmark *landmark, uint64_t fixture);
+
+/* Whether that pytest item has an event loop that no other test uses. */
+bool runners_test_has_own_loop(const Heap *heap, uint64_t item);
+
+/* Whether an asyncio.Handle runs that Task. */
+bool runners_callback_is_of_task(const Heap *heap, uint64_t handle, uint64_t task);
 
 /* Whether a threading.Thread has run any code. */
 bool runners_thread_has_begun(const Heap *heap, uint64_t thread);
