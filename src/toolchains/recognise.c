@@ -58,6 +58,17 @@ static void try_command(Toolchains *found, char *const *command) {
     }
 }
 
+/* The extension alone rules out nearly every name, at a small part of the cost. */
+static void try_file(Toolchains *found, const char *name) {
+    const char *extension = strrchr(name, '.');
+
+    for (size_t i = 0; extension && i < toolchain_count; i++) {
+        const char *list = toolchain_table[i].project_files;
+        if (list && strstr(list, extension) && is_named_in(list, name))
+            note(found, &toolchain_table[i], name);
+    }
+}
+
 /* Returns whether it has seen every entry. */
 static bool try_listing(Toolchains *found, const char *directory) {
     AUTO_CLOSEDIR DIR *dir = opendir(directory);
@@ -66,9 +77,7 @@ static bool try_listing(Toolchains *found, const char *directory) {
         const struct dirent *entry = dir_next(dir);
         if (!entry)
             return errno == 0;
-        for (size_t i = 0; i < toolchain_count; i++)
-            if (is_named_in(toolchain_table[i].project_files, entry->d_name))
-                note(found, &toolchain_table[i], entry->d_name);
+        try_file(found, entry->d_name);
     }
     return false;
 }

@@ -47,8 +47,8 @@ typedef struct {
 
     /* A suite is recognised by one of these in its command, */
     const char *programs;
-    /* or by one of these in the working directory or the repository's root. One may start with *.
-     */
+    /* or by one of these in the working directory or the repository's root. Each has an extension,
+     * and may start with a star. */
     const char *project_files;
 
     /* These presets hold for every suite, since any script may call the tool. In a pattern, {uid}

@@ -3,6 +3,7 @@ check = dependency('check')
 foreach name : [
   'ceilings',
   'collector',
+  'caller_limits',
   'config',
   'config_edit',
   'errand',
