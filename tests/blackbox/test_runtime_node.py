@@ -134,7 +134,7 @@ VITEST = ["node_modules/.bin/vitest", "run", "--globals", "--testTimeout=0", "--
         (["--no-file-parallelism", "--no-isolate"], "it"),
         (["--pool=forks"], "it"),
         (["--pool=threads"], "it"),
-        (["--pool=vmThreads"], "it"),
+        (["--pool=vmForks"], "it"),
         ([], ";('ID'[1] % 3 ? it.concurrent : it)"),
     ],
     ids=["serial", "processes", "threads", "vm", "concurrent"],

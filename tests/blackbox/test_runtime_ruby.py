@@ -38,6 +38,14 @@ def test_minitest(user, ruby, mode):
 
 
 @extended
+@rubies
+def test_test_unit(user, ruby):
+    head = f"require 'test/unit'{HEAD}class TFILE < Test::Unit::TestCase\n"
+    suite = Suite(user, "FILE_test.rb", head, "  def test_ID" + BODY, "end\n", tests=4)
+    suite.check([ruby, *LOAD_ALL], "TFILE#test_ID", **EVERYTHING)
+
+
+@extended
 def test_minitest_under_rake_and_bundler(user):
     head = f"require 'minitest/autorun'{HEAD}describe 'FILE' do\n"
     suite = Suite(user, "FILE_test.rb", head, "  it 'ID' do" + BODY, "end\n", tests=1)

@@ -13,6 +13,10 @@ const WRITING = O_CREAT | O_RDWR | O_TRUNC | O_WRONLY;
 const files = binding('fs');
 const { access, mkdtemp, kUsePromises } = files;
 const { mkdtempSync } = fs;
+
+// Older versions of Node.js add these to the prefix before it gets to the native side.
+const ADDED_XS = /X{6}|$/.exec(`${mkdtempSync}`)[0];
+
 const scratch = `${process.env.TMPDIR}/`;
 
 // A stream opens its file a tick after it was made, when the stack tells nothing any more.
@@ -69,14 +73,10 @@ const isInScratch = (path) => `${path}`.startsWith(scratch);
 // only the answer takes the way through the pool. If it cannot be made, Node gets to try for itself.
 function announceMkdtemp(receiver, args) {
   const [template, encoding, request] = args;
-  // Early versions of Node 20 have already added the Xs.
-  const prefix = typeof template === 'string' ? template.replace(/XXXXXX$/, '') : template;
+  const prefix = template.slice(0, template.length - ADDED_XS.length);
 
   announce('now', prefix, 'prefix');
-  if (!isRequest(request) || prefix !== template) {
-    if (isRequest(request)) announce('soon', prefix, 'prefix');
-    return undefined;
-  }
+  if (!isRequest(request)) return undefined;
   const made = withValue(files, 'mkdtemp', mkdtemp, () => mkdtempSync(prefix, encoding));
   if (request === kUsePromises) {
     const answer = () => made;

@@ -44,7 +44,7 @@ function start(setup) {
 
   try {
     restoreSettings(setup, option);
-    if (parseInt(process.versions.node, 10) >= 20) loadParts(setup.sources).install(option);
+    if (parseInt(process.versions.node, 10) >= 18) loadParts(setup.sources).install(option);
   } catch (ignored) {
     // The suite runs on, and its leaks have no test.
   }

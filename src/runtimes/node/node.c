@@ -147,7 +147,7 @@ static void read_threads(void *state, const Program *program, const Thread *thre
 
 const Runtime node_runtime = {
     .name = "Node.js",
-    .versions = "20 and later",
+    .versions = "18 and later",
     .restarts_calls = true,
     .agent = &node_agent,
     .recognise = recognise,

@@ -11,7 +11,7 @@ const FRAMES_MAX = 12;
 const AGENT = 'node:internal/nsrun/';
 const ENTRY_OF_TEST = `${AGENT}tests`;
 const MODULE_LOADER = /^node:internal\/modules\/|\/node_modules\/jest-runtime\//;
-const RUNNER = /^node:|\/node_modules\/(@vitest|vitest|jest-circus|ava|mocha)\//;
+const RUNNER = /^node:|\/node_modules\/(@vitest|vitest|tinypool|jest-circus|ava|mocha)\//;
 
 const functionText = Function.prototype.call.bind(Function.prototype.toString);
 

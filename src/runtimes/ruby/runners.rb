@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
 module NsrunAgent
-  # Follows minitest and rspec. Their methods are traced and not replaced, since plug-ins replace the
+  # Follows minitest, test-unit and rspec. Their methods are traced and not replaced, since plug-ins replace the
   # same ones in ways that do not mix.
   module Runners
-    OWN_FILE = %r{/(minitest/test|rspec/core/(example|hooks))\.rb\z}
+    OWN_FILE = %r{/(minitest/test|test/unit/testcase|rspec/core/(example|hooks))\.rb\z}
     MODULE_NAME = Module.instance_method(:name)
 
     @traces = [] # Keeps them from the garbage collector.
@@ -45,6 +45,15 @@ module NsrunAgent
 
       def minitest_name(test)
         NsrunAgent.attempt { "#{test.class.name}##{test.name}" }
+      end
+
+      def watch_test_unit(case_class)
+        trace_test(case_class, :run) do |test|
+          name = NsrunAgent.attempt { "#{test.class.name}##{test.local_name}" }
+          Tests.enter('running', 'setup', name, NsrunAgent.attempt { test.method_name })
+        end
+        trace(case_class, :run_test, :call) { Tests.change_phase('') }
+        trace(case_class, :run_test, :return) { Tests.change_phase('teardown') }
       end
 
       def watch_example(example_class)
@@ -99,6 +108,7 @@ module NsrunAgent
     # For each class, what to do once it has that method.
     WATCHERS = {
       'Minitest::Test' => [method(:watch_minitest), :capture_exceptions],
+      'Test::Unit::TestCase' => [method(:watch_test_unit), :local_name],
       'RSpec::Core::Example' => [method(:watch_example), :run],
       'RSpec::Core::ExampleGroup' => [method(:watch_group), :described_class],
       'UNIXServer' => [Calls.method(:watch_unix_server)]
