@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 extended = pytest.mark.extended
 
 # The system's Node.js with older runners, and the newest of both.
-NEWEST = TOOLS / "newest"
+NEWEST = TOOLS / "newest-runners"
 versions = pytest.mark.parametrize("version", ["oldest", "newest"])
 
 
@@ -21,7 +21,7 @@ def prepare(box, version):
         (NEWEST if version == "newest" else TOOLS) / "node_modules"
     )
     box.write("package.json", "{}")
-    first = f"{TOOLS}/newest-node/bin:" if version == "newest" else ""
+    first = f"{TOOLS}/nodejs-26/bin:" if version == "newest" else ""
     return {"PATH": first + box.env["PATH"]}
 
 

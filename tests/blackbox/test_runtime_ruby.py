@@ -6,7 +6,7 @@ from generated import ALL, TOOLS, Suite, blame, place_of, places
 pytestmark = pytest.mark.slow
 extended = pytest.mark.extended
 
-NEWEST = str(TOOLS / "newest-ruby/bin/ruby")
+NEWEST = str(TOOLS / "ruby-4.0/bin/ruby")
 rubies = pytest.mark.parametrize(
     "ruby", ["ruby", pytest.param(NEWEST, marks=extended)], ids=["oldest", "newest"]
 )

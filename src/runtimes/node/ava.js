@@ -17,7 +17,8 @@ function prepareTest(runner, [task]) {
   return (call) => whenSettled(test.run(undefined, undefined, call), () => test.leave());
 }
 
-// This is called for a test's function and for each hook, within the above unless the hook is shared.
+// This is called for a test's function and for each hook, within the above unless the hook is
+// shared.
 function prepareFunction(runner, [runnable]) {
   const phase = PHASES[runnable.metadata.type];
   if (!phase?.startsWith('shared')) {

@@ -29,7 +29,8 @@ function describeCall() {
 }
 
 // The argument by which an asynchronous call reports back: a request, or the wish for a promise.
-const isRequest = (argument) => argument === kUsePromises || argument instanceof files.FSReqCallback;
+const isRequest = (argument) =>
+  argument === kUsePromises || argument instanceof files.FSReqCallback;
 
 function announce(kind, path, match = 'path', call = describeCall()) {
   if (typeof path !== 'number') send(kind, { ...call, match, path });
@@ -65,12 +66,14 @@ function rememberStream(stream) {
   unopenedStreams.set(stream.path, describeCall());
 }
 
-// To remove something from the scratch is no leak and is never denied, and suites do it all the time.
+// To remove something from the scratch is no leak and is never denied, and suites do it all the
+// time.
 const isInScratch = (path) => `${path}`.startsWith(scratch);
 
 // Two tests often ask for a directory with the same prefix at the same time, and nsrun could not
 // tell whose is whose once the thread pool has the requests. So the directory is made at once, and
-// only the answer takes the way through the pool. If it cannot be made, Node gets to try for itself.
+// only the answer takes the way through the pool. If it cannot be made, Node gets to try for
+// itself.
 function announceMkdtemp(receiver, args) {
   const [template, encoding, request] = args;
   const prefix = template.slice(0, template.length - ADDED_XS.length);

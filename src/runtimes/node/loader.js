@@ -1,4 +1,5 @@
-// The start of the file that nsrun has Node.js load, under --blame. nsrun appends a call of start().
+// The start of the file that nsrun has Node.js load, under --blame. nsrun appends a call of
+// start().
 //
 // Any version of Node.js may get here, so this part keeps to the oldest syntax. The rest comes as
 // strings, and is compiled only if the version is known to work.

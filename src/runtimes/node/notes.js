@@ -18,7 +18,10 @@ function field(value) {
   return `${value}`.replace(/[\0\x1f]/g, ' ') + END_OF_FIELD;
 }
 
-exports.send = (kind, { id = 0, state = '', phase = '', name = '', match = '', path = '', frames }) => {
+exports.send = (
+  kind,
+  { id = 0, state = '', phase = '', name = '', match = '', path = '', frames },
+) => {
   const fields = [kind, id, state, phase, name.slice(0, NAME_LENGTH_MAX), match, path];
   for (const frame of frames ?? []) fields.push(frame.file, frame.line, frame.name);
   const note = PREFIX + fields.map(field).join('');

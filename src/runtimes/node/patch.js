@@ -25,15 +25,15 @@ function withValue(object, name, value, work) {
   }
 }
 
-// The native side of one of Node's modules. Every way to call `fs` ends there, so patching it leaves
-// the functions that a suite sees, compares and mocks as they are.
+// The native side of one of Node's modules. Every way to call `fs` ends there, so patching it
+// leaves the functions that a suite sees, compares and mocks as they are.
 function binding(name) {
   return withValue(process, 'noDeprecation', true, () => process.binding(name));
 }
 
-// Replaces a method, if it exists. For each call, `prepare(receiver, args)` may change the arguments,
-// and may return a function that makes the call: it gets one that calls the original. An error in
-// `prepare` only means that the original is called.
+// Replaces a method, if it exists. For each call, `prepare(receiver, args)` may change the
+// arguments, and may return a function that makes the call: it gets one that calls the original. An
+// error in `prepare` only means that the original is called.
 function intercept(object, name, prepare) {
   const original = object[name];
   if (typeof original !== 'function') return;

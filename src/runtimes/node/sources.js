@@ -82,7 +82,8 @@ function offsetInFile(site) {
   return isOnLine && agrees ? offset : undefined;
 }
 
-// ts-node, Babel and vitest keep their maps to themselves, and apply them when a stack is formatted.
+// ts-node, Babel and vitest keep their maps to themselves, and apply them when a stack is
+// formatted.
 function askFormatter(site, own) {
   const format = compiler.formatter ?? RealError.prepareStackTrace;
   const text = format?.({ name: 'Error', message: '' }, [site]);

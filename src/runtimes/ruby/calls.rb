@@ -3,14 +3,14 @@
 module NsrunAgent
   # Sends a note before each call that may create, change or remove a file, or start a process.
   #
-  # The methods are redefined in place, with `def`. A prepended module would get in the way of stubs,
-  # and a method made from a block could not be called in a Ractor.
+  # The methods are redefined in place, with `def`. A prepended module would get in the way of
+  # stubs, and a method made from a block could not be called in a Ractor.
   module Calls
     SCRATCH = "#{ENV.fetch('TMPDIR', nil)}/".b.freeze
     WRITING = File::WRONLY | File::RDWR | File::CREAT | File::TRUNC
 
-    # Ruby's own handler for SIGCHLD can fail a call with EINTR while it waits for nsrun. Such a call
-    # has not begun, so it is made again.
+    # Ruby's own handler for SIGCHLD can fail a call with EINTR while it waits for nsrun. Such a
+    # call has not begun, so it is made again.
     WITH_PATH = <<~RUBY
       ::NsrunAgent::Calls.announce(args[%<position>d]) if %<condition>s
       begin
@@ -123,7 +123,9 @@ module NsrunAgent
 
       def replace_all(owner, names, template, position: 0, condition: 'true')
         names.each do |name|
-          NsrunAgent.attempt { replace(owner, name, template, position: position, condition: condition) }
+          NsrunAgent.attempt do
+            replace(owner, name, template, position: position, condition: condition)
+          end
         end
       end
 
@@ -144,7 +146,9 @@ module NsrunAgent
       end
 
       def watch_processes
-        [Kernel, Kernel.singleton_class].each { |owner| replace_all(owner, %i[` exec spawn system], WHOLE) }
+        [Kernel, Kernel.singleton_class].each do |owner|
+          replace_all(owner, %i[` exec spawn system], WHOLE)
+        end
         replace_all(IO.singleton_class, %i[popen], WHOLE)
         replace_all(Process.singleton_class, %i[exec spawn], WHOLE)
         replace_all(Process.singleton_class, %i[_fork daemon], FORKING)

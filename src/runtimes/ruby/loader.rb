@@ -14,7 +14,8 @@ module NsrunAgent
       options = ENV.fetch(name, '').b
       next unless options.include?(option)
 
-      ENV[name] = options == option ? nil : options.sub(/#{Regexp.escape(option)} | #{Regexp.escape(option)}\z/, '')
+      rest = options.sub("#{option} ", '').chomp(" #{option}")
+      ENV[name] = options == option ? nil : rest
     end
   end
 
@@ -23,7 +24,9 @@ module NsrunAgent
     restore_environment(spare_name, spare_value)
     return unless RUBY_ENGINE == 'ruby' && RUBY_VERSION.to_i >= 3
 
-    sources.each { |name, source| RubyVM::InstructionSequence.compile(source, "<internal:nsrun/#{name}>").eval }
+    sources.each do |name, source|
+      RubyVM::InstructionSequence.compile(source, "<internal:nsrun/#{name}>").eval
+    end
   rescue StandardError, ScriptError
     # The suite runs on, and its leaks have no test.
   end

@@ -16,8 +16,8 @@ module NsrunAgent
   Ractor.make_shareable(EVERYTHING_WAITS)
 
   # Runs some of the agent's own work. If that fails, as it does in any Ractor but the first, the
-  # result is nil. An exception from another thread, such as a timeout, waits until afterwards, since
-  # it would otherwise be dropped too.
+  # result is nil. An exception from another thread, such as a timeout, waits until afterwards,
+  # since it would otherwise be dropped too.
   def self.attempt
     Thread.handle_interrupt(EVERYTHING_WAITS) do
       yield

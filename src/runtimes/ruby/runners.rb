@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 module NsrunAgent
-  # Follows minitest, test-unit and rspec. Their methods are traced and not replaced, since plug-ins replace the
-  # same ones in ways that do not mix.
+  # Follows minitest, test-unit and rspec. Their methods are traced and not replaced, since plug-ins
+  # replace the same ones in ways that do not mix.
   module Runners
     OWN_FILE = %r{/(minitest/test|test/unit/testcase|rspec/core/(example|hooks))\.rb\z}
     MODULE_NAME = Module.instance_method(:name)
@@ -20,7 +20,8 @@ module NsrunAgent
         @traces << point
       end
 
-      # The block begins a test for the receiver of that method, which lasts until the method returns.
+      # The block begins a test for the receiver of that method, which lasts until the method
+      # returns.
       def trace_test(owner, method, &begin_test)
         trace(owner, method, :return) { Tests.leave }
         trace(owner, method, :call, &begin_test)
@@ -29,7 +30,8 @@ module NsrunAgent
       # `run` calls capture_exceptions once for the set-up and the test, and then for each teardown.
       def watch_minitest(test_class)
         trace_test(test_class, :run) do |test|
-          Tests.enter('running', 'setup', minitest_name(test), NsrunAgent.attempt { test.name.to_s })
+          name = NsrunAgent.attempt { "#{test.class.name}##{test.name}" }
+          Tests.enter('running', 'setup', name, NsrunAgent.attempt { test.name.to_s })
         end
         trace(test_class::LifecycleHooks, :after_setup, :return) { Tests.change_phase('') }
         trace(test_class, :capture_exceptions, :return) do
@@ -41,10 +43,6 @@ module NsrunAgent
       def called_by_run?
         frames = Notes.capture_stack.drop_while { |frame| frame.base_label != 'capture_exceptions' }
         frames[1]&.base_label == 'run'
-      end
-
-      def minitest_name(test)
-        NsrunAgent.attempt { "#{test.class.name}##{test.name}" }
       end
 
       def watch_test_unit(case_class)
@@ -66,7 +64,8 @@ module NsrunAgent
       end
 
       def watch_group(group_class)
-        hooks = { run_before_context_hooks: 'shared-setup', run_after_context_hooks: 'shared-teardown' }
+        hooks = { run_before_context_hooks: 'shared-setup',
+                  run_after_context_hooks: 'shared-teardown' }
         hooks.each do |method, phase|
           trace_test(group_class.singleton_class, method) do |group|
             Tests.enter('file', phase, NsrunAgent.attempt { rspec_file(group) })

@@ -10,9 +10,9 @@ module NsrunAgent
 
   # Which test each thread is in.
   #
-  # A thread that a test has started may later work for other tests, as a pool does. So it belongs to
-  # that test only while the test is running. If others run beside it, the thread's block must also
-  # have been written in the test's own method.
+  # A thread that a test has started may later work for other tests, as a pool does. So it belongs
+  # to that test only while the test is running. If others run beside it, the thread's block must
+  # also have been written in the test's own method.
   module Tests
     NONE = [0, 'none', '', ''].freeze
     UNSAID = [0, '', '', ''].freeze
@@ -31,7 +31,8 @@ module NsrunAgent
 
         @clock += 1
         @last_overlap = @clock if @own.size > 1
-        test = Test.new((PID.call << 32) + @clock, state, phase, name, method_name, PID.call, @clock)
+        pid = PID.call
+        test = Test.new((pid << 32) + @clock, state, phase, name, method_name, pid, @clock)
         tests.unshift(test)
         Notes.send_note('begin', test.describe)
       end
