@@ -2,6 +2,7 @@ foreach name : [
   'config',
   'history',
   'marker',
+  'notes',
 ]
   executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), link_args: '-fsanitize=fuzzer',
              dependencies: core)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/fd.h"
 #include "base/path.h"
@@ -24,8 +25,10 @@ void agents_lay_out(int root) {
         if (!agent)
             continue;
         agent->write_source(&source);
-        if (file_create_at(root, agent->file, 0444, &source) == 0)
-            (void)fchmodat(root, agent->file, 0444, 0);
+        /* The umask may have taken some of the rights away. */
+        if (file_create_at(root, agent->file, 0444, &source) == 0 &&
+            fchmodat(root, agent->file, 0444, 0) < 0)
+            unlinkat(root, agent->file, 0);
     }
 }
 
