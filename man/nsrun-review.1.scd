@@ -97,6 +97,9 @@ With *--blame*, *allow --all* ties each leak to its test, with these exceptions:
   is *per worker* if each process left the same number from that line of code.
 - So is a leak that no test is known for.
 
+Where one label covers many programs and only some of them leave a pattern, a leak
+that would get a plain count is recorded *under* its program.
+
 Debt that is tied to no test stays so. To tie it to tests again, delete its line
 and record it anew from runs with *--blame*.
 
@@ -188,7 +191,7 @@ is not UTF-8 has its true bytes in a twin key that ends in *\_hex*.
 	The allow lines and the debt: *pattern*, *status*, *debt*, *file*, *line*,
 	*in_defaults* (the section), *finished_runs*, *matched_runs* and *last_matched*.
 	Debt also has its *ceiling*, the count that is *needed*, its *scope* (run, worker,
-	shared or test) and its *test*.
+	shared, program or test), and as its *owner* that program or test.
 
 ## A finding
 

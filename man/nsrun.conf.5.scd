@@ -123,6 +123,10 @@ changed, and all the files in a directory that it names count as one.
 _N_ _PATTERN_
 	Anyone's, in the whole run.
 
+_N_ _PATTERN_ *under* _PROGRAM_
+	Anyone's, in a run whose command is that program, in whichever directory. This is
+	for a suite with one nsrun for each test.
+
 _N_ _PATTERN_ *from* _TEST_
 	That test's. With *--blame*, a leak from another test is new, whether or not
 	_TEST_ runs. A leak whose test is unknown, as all are without *--blame*, may use

@@ -6,9 +6,9 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/random.h"
+#include "src/options/debt.h"
 
 #define DIGITS "0123456789"
-#define CARGO_HASH_LENGTH 16
 #define TEXT_MAX 200
 
 /* These part the names in one argument, as in -k 'a or b' and -run '^(A|B)$'. */
@@ -41,14 +41,6 @@ static const char *after_go_build_directory(const char *argument) {
         at = string_after(at + strspn(at, DIGITS), "/b");
     }
     return at ? at + strspn(at, DIGITS) : argument;
-}
-
-/* cargo ends the name of a test with a hash that changes with the compiler and each dependency. */
-static size_t length_without_cargo_hash(const char *argument) {
-    const char *dash = strrchr(argument, '-');
-    bool has_hash = dash && strstr(argument, "/deps/") && strlen(dash + 1) == CARGO_HASH_LENGTH &&
-                    strspn(dash + 1, DIGITS "abcdef") == CARGO_HASH_LENGTH;
-    return has_hash ? (size_t)(dash - argument) : strlen(argument);
 }
 
 /* A checkout has another path on each machine. */
@@ -184,7 +176,7 @@ const PastCommand *past_command_obtain(Map *commands, const json_t *report) {
     PastCommand *command = map_obtain(commands, hash_name(exact).text, sizeof *command);
     if (!command->text) {
         command->text = describe(report);
-        command->program = string_copy(arguments.count > 0 ? path_name(arguments.items[0]) : "");
+        command->program = debt_program_name(arguments.count > 0 ? arguments.items[0] : "");
         command->exact = exact;
         command->directory = directory ? hash_word(HASH_START, directory, strlen(directory)) : 0;
         classify(command, &arguments);

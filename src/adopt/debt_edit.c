@@ -51,7 +51,7 @@ static int compare_debts(const Debt *a, const Debt *b) {
 
     order = order != 0 ? order : strcmp(a->pattern, b->pattern);
     order = order != 0 ? order : (int)a->scope - (int)b->scope;
-    return order != 0 || !a->test ? order : strcmp(a->test, b->test);
+    return order != 0 || !a->owner ? order : strcmp(a->owner, b->owner);
 }
 
 /* Sets `setting`, and says what changes. `before` is the count that the line had, or 0. */
@@ -154,7 +154,7 @@ static void add_missing_lines(SuiteEdit *suite, const DebtPattern *debt, const M
     qsort(quotas, planned->count, sizeof(Quota *), compare_quotas);
     for (size_t i = 0; i < planned->count; i++) {
         const Debt line = quota_as_debt(quotas[i], debt->key, debt->pattern);
-        if (quota_of(written, line.scope, line.test) == 0)
+        if (quota_of(written, line.scope, line.owner) == 0)
             add_line(suite, &line, old ? old->comment : suite->request->reason);
     }
 }
@@ -194,10 +194,10 @@ static void edit_pattern(SuiteEdit *suite, const DebtPattern *debt) {
             kept_old++;
             continue;
         }
-        bool goes = line->role == LINE_OLD_DEBT || quota_of(&written, stated->scope, stated->test);
-        uint64_t count = goes ? 0 : quota_of(planned, stated->scope, stated->test);
+        bool goes = line->role == LINE_OLD_DEBT || quota_of(&written, stated->scope, stated->owner);
+        uint64_t count = goes ? 0 : quota_of(planned, stated->scope, stated->owner);
         set_count(suite, line, count);
-        quota_raise(&written, stated->scope, stated->test, count);
+        quota_raise(&written, stated->scope, stated->owner, count);
     }
     add_missing_lines(suite, debt, planned, &written);
     map_free(&written, NULL);

@@ -56,6 +56,7 @@ void debt_find_excess(const Review *review, SuiteReview *suite) {
         for (Subject subject = 0; run != charged && subject < SUBJECT_COUNT; subject++) {
             ceilings_reset(&suite->decisions[subject].ceilings);
             suite->decisions[subject].ceilings.cpus = run->cpus;
+            suite->decisions[subject].ceilings.program = run->command->program;
         }
         charged = run;
 
@@ -90,7 +91,7 @@ static void add_stated(Map *stated, const DebtPattern *debt) {
     for (size_t i = 0; i < debt->lines.count; i++) {
         const ConfigLine *line = debt->lines.items[i];
         if (line->role == LINE_DEBT && config_line_is_own(line))
-            quota_raise(stated, line->debt.scope, line->debt.test, line->debt.count);
+            quota_raise(stated, line->debt.scope, line->debt.owner, line->debt.count);
     }
 }
 

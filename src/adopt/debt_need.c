@@ -43,7 +43,8 @@ typedef struct {
     const PastRuns *past;
     NeedPurpose purpose;
     Map sites, trials;
-    StringSet over; /* the tests that left more than the debt allows */
+    StringSet over;     /* the tests that left more than the debt allows */
+    bool is_by_program; /* the suite is many programs, and only some of them leave the pattern */
     DebtNeed need;
 } Analysis;
 
@@ -115,6 +116,20 @@ static void judge_trial(Analysis *analysis, const Trial *trial) {
             string_set_add(&analysis->need.untied, tests[i]->test);
 }
 
+/* With one nsrun for each test, a count for the run would let every test leave that many. */
+static bool is_left_by_only_some_programs(const DebtPattern *debt, const PastRuns *past) {
+    StringSet leaving = {0};
+    bool some_do_not = false;
+
+    for (size_t i = 0; i < debt->sightings.count; i++)
+        string_set_add(&leaving,
+                       past_runs_at(past, debt->sightings.items[i]->run)->command->program);
+    for (size_t i = 0; i < past->commands.count && !some_do_not; i++)
+        some_do_not = !string_set_has(&leaving, ((PastCommand *)past->commands.items[i])->program);
+    string_set_free(&leaving);
+    return some_do_not;
+}
+
 static void analyse(Analysis *analysis) {
     const Sightings *sightings = &analysis->debt->sightings;
 
@@ -128,6 +143,11 @@ static void analyse(Analysis *analysis) {
         if (charge.origin.test)
             note_test(analysis, site, sightings->items[i]);
     }
+    analysis->is_by_program = analysis->purpose == NEED_TO_RECORD &&
+                              is_left_by_only_some_programs(analysis->debt, analysis->past);
+    for (size_t i = 0; i < analysis->debt->stated.count; i++)
+        analysis->is_by_program |=
+            ((Quota *)analysis->debt->stated.items[i])->scope == DEBT_OF_PROGRAM;
     for (size_t i = 0; i < analysis->sites.count; i++)
         judge_site(analysis->sites.items[i]);
     for (size_t i = 0; i < analysis->trials.count; i++)
@@ -231,8 +251,17 @@ static void count_rest(Analysis *analysis, Ceilings *others, Sighting *const *ro
         }
         rest += over;
     }
-    quota_raise(&analysis->need.quotas, DEBT_OF_RUN, NULL, rest);
     string_set_free(&directories);
+
+    /* The runs of a round all have one program. */
+    const char *program = past_runs_at(analysis->past, round[0]->run)->command->program;
+    uint64_t of_run = quota_of(&analysis->debt->stated, DEBT_OF_RUN, NULL);
+    bool has_own_line = states(analysis, DEBT_OF_PROGRAM, program);
+    if (!*program || !analysis->is_by_program || (of_run > 0 && !has_own_line))
+        of_run = rest;
+    of_run = of_run < rest ? of_run : rest;
+    quota_raise(&analysis->need.quotas, DEBT_OF_RUN, NULL, of_run);
+    quota_raise(&analysis->need.quotas, DEBT_OF_PROGRAM, program, rest - of_run);
 }
 
 static uint32_t round_of(const PastRuns *past, const Sighting *sighting) {
@@ -279,7 +308,7 @@ static void count_current(Analysis *analysis) {
     for (size_t i = 0; analysis->purpose == NEED_TO_RECORD && i < debt->stated.count; i++) {
         const Debt line = quota_as_debt(debt->stated.items[i], debt->key, debt->pattern);
         if (line.scope != DEBT_OF_RUN &&
-            !(line.test && string_set_has(&analysis->need.untied, line.test)))
+            !(line.owner && string_set_has(&analysis->need.untied, line.owner)))
             ceilings_add(&others, &line);
     }
     for (size_t at = 0, length; at < current.count; at += length) {

@@ -4,39 +4,39 @@
 
 #include "src/adopt/debt_need.h"
 
-static char *quota_key(DebtScope scope, const char *test) {
-    return string_format("%u%s", (unsigned)scope, test ? test : "");
+static char *quota_key(DebtScope scope, const char *owner) {
+    return string_format("%u%s", (unsigned)scope, owner ? owner : "");
 }
 
-uint64_t quota_of(const Map *quotas, DebtScope scope, const char *test) {
-    AUTO_FREE char *key = quota_key(scope, test);
+uint64_t quota_of(const Map *quotas, DebtScope scope, const char *owner) {
+    AUTO_FREE char *key = quota_key(scope, owner);
     const Quota *quota = map_find(quotas, key);
     return quota ? quota->count : 0;
 }
 
-void quota_raise(Map *quotas, DebtScope scope, const char *test, uint64_t count) {
+void quota_raise(Map *quotas, DebtScope scope, const char *owner, uint64_t count) {
     if (count == 0)
         return;
 
-    AUTO_FREE char *key = quota_key(scope, test);
+    AUTO_FREE char *key = quota_key(scope, owner);
     Quota *quota = map_obtain(quotas, key, sizeof *quota);
     quota->scope = scope;
     if (count > quota->count)
         quota->count = count < DEBT_COUNT_MAX ? count : DEBT_COUNT_MAX;
 }
 
-static char *test_of(const Quota *quota) {
-    return quota->scope == DEBT_OF_TEST ? quota->key + 1 : NULL;
+static char *owner_of(const Quota *quota) {
+    return quota->scope >= DEBT_OF_PROGRAM ? quota->key + 1 : NULL;
 }
 
 Debt quota_as_debt(const Quota *quota, DebtKey key, const char *pattern) {
-    return (Debt){key, quota->count, (char *)pattern, quota->scope, test_of(quota)};
+    return (Debt){key, quota->count, (char *)pattern, quota->scope, owner_of(quota)};
 }
 
 static void raise_all(Map *quotas, const Map *more) {
     for (size_t i = 0; i < more->count; i++) {
         const Quota *quota = more->items[i];
-        quota_raise(quotas, quota->scope, test_of(quota), quota->count);
+        quota_raise(quotas, quota->scope, owner_of(quota), quota->count);
     }
 }
 
@@ -64,9 +64,9 @@ bool debt_pattern_converts(const DebtPattern *debt) {
 static void plan_recording(DebtPattern *debt, const DebtNeed *need) {
     for (size_t i = 0; i < debt->stated.count; i++) {
         const Quota *quota = debt->stated.items[i];
-        const char *test = test_of(quota);
-        if (!debt->is_open || !test || !string_set_has(&need->untied, test))
-            quota_raise(&debt->recorded, quota->scope, test, quota->count);
+        const char *owner = owner_of(quota);
+        if (!debt->is_open || !owner || !string_set_has(&need->untied, owner))
+            quota_raise(&debt->recorded, quota->scope, owner, quota->count);
     }
     if (debt->is_open)
         raise_all(&debt->recorded, &need->quotas);
@@ -83,24 +83,35 @@ static void lower_by_count_alone(DebtPattern *debt, const DebtNeed *need) {
     if (!debt->is_judged || debt->is_open || repeats || needed >= sum_of(&debt->stated))
         raise_all(&debt->pruned, &debt->stated);
     else if (only)
-        quota_raise(&debt->pruned, only->scope, test_of(only), needed);
+        quota_raise(&debt->pruned, only->scope, owner_of(only), needed);
     else
         raise_all(&debt->pruned, &need->quotas);
+}
+
+static bool needs_a_higher_plain_count(const DebtPattern *debt, const DebtNeed *need) {
+    for (size_t i = 0; i < need->quotas.count; i++) {
+        const Quota *quota = need->quotas.items[i];
+        if ((quota->scope == DEBT_OF_RUN || quota->scope == DEBT_OF_PROGRAM) &&
+            quota->count > quota_of(&debt->stated, quota->scope, owner_of(quota)))
+            return true;
+    }
+    return false;
 }
 
 /* A test's line can be judged without the other shards, once the history has seen that test leak.
  */
 static void plan_pruning(DebtPattern *debt, const DebtNeed *need) {
-    if (quota_of(&need->quotas, DEBT_OF_RUN, NULL) > quota_of(&debt->stated, DEBT_OF_RUN, NULL)) {
+    if (needs_a_higher_plain_count(debt, need)) {
         lower_by_count_alone(debt, need);
         return;
     }
     for (size_t i = 0; i < debt->stated.count; i++) {
         const Quota *quota = debt->stated.items[i];
-        const char *test = test_of(quota);
-        uint64_t needed = quota_of(&need->quotas, quota->scope, test);
-        bool is_judged = debt->is_judged || (test && string_set_has(&need->seen, test));
-        quota_raise(&debt->pruned, quota->scope, test,
+        const char *owner = owner_of(quota);
+        uint64_t needed = quota_of(&need->quotas, quota->scope, owner);
+        bool is_judged =
+            debt->is_judged || (quota->scope == DEBT_OF_TEST && string_set_has(&need->seen, owner));
+        quota_raise(&debt->pruned, quota->scope, owner,
                     is_judged && needed < quota->count ? needed : quota->count);
     }
 }

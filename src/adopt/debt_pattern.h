@@ -7,14 +7,14 @@
 
 /* One line of debt, without its pattern. */
 typedef struct {
-    char *key; /* a digit for the scope, then the test */
+    char *key; /* a digit for the scope, then the owner */
     DebtScope scope;
     uint64_t count;
 } Quota;
 
-/* These take a Map of Quota. `test` is NULL unless the scope is DEBT_OF_TEST. */
-uint64_t quota_of(const Map *quotas, DebtScope scope, const char *test);
-void quota_raise(Map *quotas, DebtScope scope, const char *test, uint64_t count);
+/* These take a Map of Quota. `owner` is as in a Debt. */
+uint64_t quota_of(const Map *quotas, DebtScope scope, const char *owner);
+void quota_raise(Map *quotas, DebtScope scope, const char *owner, uint64_t count);
 
 /* Sets `debt`, which borrows from the quota and from `pattern`. */
 Debt quota_as_debt(const Quota *quota, DebtKey key, const char *pattern);

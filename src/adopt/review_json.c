@@ -163,7 +163,7 @@ static json_t *new_line(const AllowLine *line, const ConfigLine *source) {
 
 /* Debt is listed among the allow lines, with their keys and some more. */
 static void add_debt_lines(json_t *list, const SuiteReview *suite, const DebtPattern *debt) {
-    static const char *const scopes[] = {"run", "worker", "shared", "test"};
+    static const char *const scopes[] = {"run", "worker", "shared", "program", "test"};
     AllowLine use = {debt->pattern, .finished_runs = suite->kinds[debt->kind].scanned};
 
     for (size_t i = 0; i < debt->sightings.count; i++) {
@@ -181,7 +181,7 @@ static void add_debt_lines(json_t *list, const SuiteReview *suite, const DebtPat
                                             : jansson.json_null());
         set_count(object, "needed", verdict.needed);
         jansson_set_text(object, "scope", scopes[line->debt.scope]);
-        jansson_set_text(object, "test", line->debt.test);
+        jansson_set_text(object, "owner", line->debt.owner);
         jansson.json_array_append_new(list, object);
     }
     free(use.matched.items);

@@ -10,7 +10,7 @@
 
 DebtVerdict view_debt_line(const DebtPattern *debt, const ConfigLine *line) {
     bool is_old = line->role == LINE_OLD_DEBT;
-    uint64_t needed = quota_of(&debt->pruned, line->debt.scope, line->debt.test);
+    uint64_t needed = quota_of(&debt->pruned, line->debt.scope, line->debt.owner);
 
     if (!config_line_is_own(line))
         return (DebtVerdict){debt->is_current ? ALLOW_USED : ALLOW_UNKNOWN, line->debt.count};
@@ -28,7 +28,7 @@ static void add_debt_to_totals(ViewTotals *totals, const DebtPattern *debt) {
         }
         totals->debt += line->debt.count;
         totals->paid += config_line_is_own(line) && quota_of(&debt->pruned, line->debt.scope,
-                                                             line->debt.test) < line->debt.count;
+                                                             line->debt.owner) < line->debt.count;
     }
 }
 

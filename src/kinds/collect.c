@@ -92,7 +92,8 @@ static const LeakSet *collect(const LeakKind *kind, const LeakSources *sources, 
 static void collect_missing(LeakSets *leaks, const LeakSources *sources, Store *store,
                             bool may_block) {
     const Options *options = sources->plan->options;
-    Ceilings paths = {0}, processes = {0};
+    AUTO_FREE char *program = debt_program_name(options->payload[0]);
+    Ceilings paths = {.program = program}, processes = {.program = program};
 
     for (DebtKey key = 0; key < DEBT_KEY_COUNT; key++)
         add_debts(key == DEBT_PROCESS ? &processes : &paths, options, key);

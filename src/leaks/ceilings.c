@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     char *pattern;
     uint64_t of_scope[DEBT_OF_TEST + 1]; /* for DEBT_OF_TEST, the sum over the tests */
-    Map tests;                           /* of Account */
+    Map tests, programs;                 /* of Account */
 
     uint64_t used_of_tests, used_of_run, used_blindly;
     Repeats shared, workers;
@@ -81,13 +81,14 @@ void repeats_free(Repeats *repeats) {
 
 void ceilings_add(Ceilings *ceilings, const Debt *debt) {
     Ceiling *ceiling = map_obtain(&ceilings->patterns, debt->pattern, sizeof *ceiling);
-    Account *test = debt->test ? map_obtain(&ceiling->tests, debt->test, sizeof *test) : NULL;
-    uint64_t before = test ? test->ceiling : ceiling->of_scope[debt->scope];
+    Map *owners = debt->scope == DEBT_OF_TEST ? &ceiling->tests : &ceiling->programs;
+    Account *owner = debt->owner ? map_obtain(owners, debt->owner, sizeof *owner) : NULL;
+    uint64_t before = owner ? owner->ceiling : ceiling->of_scope[debt->scope];
     uint64_t more = debt->count - least(debt->count, before);
 
     ceiling->of_scope[debt->scope] += more;
-    if (test)
-        test->ceiling += more;
+    if (owner)
+        owner->ceiling += more;
     ceilings->is_sorted = false;
 }
 
@@ -108,8 +109,11 @@ static uint64_t take_from_tests(Ceiling *ceiling, const OriginKey *origin, uint6
 
 /* Where a pattern has a line for each worker, the one for the run adds to it. Otherwise the order
  * of the leaks would decide which of them use up which line. */
-static uint64_t take_from_anyones(Ceiling *ceiling, const OriginKey *origin, uint64_t count) {
-    uint64_t of_run = ceiling->of_scope[DEBT_OF_RUN], of_worker = ceiling->of_scope[DEBT_OF_WORKER];
+static uint64_t take_from_anyones(Ceiling *ceiling, const OriginKey *origin, uint64_t count,
+                                  const char *program) {
+    const Account *own = program ? map_find(&ceiling->programs, program) : NULL;
+    uint64_t of_run = ceiling->of_scope[DEBT_OF_RUN] + (own ? own->ceiling : 0);
+    uint64_t of_worker = ceiling->of_scope[DEBT_OF_WORKER];
 
     if (of_worker == 0 || origin->pid == 0)
         return take(&ceiling->used_of_run, of_run, count);
@@ -118,7 +122,7 @@ static uint64_t take_from_anyones(Ceiling *ceiling, const OriginKey *origin, uin
 
 /* Returns how many fit. Each leak tries the lines in turn, the most particular first. */
 static uint64_t take_from(Ceiling *ceiling, const OriginKey *origin, uint64_t count,
-                          unsigned cpus) {
+                          const Ceilings *all) {
     const uint64_t shared = ceiling->of_scope[DEBT_OF_SHARED_CODE];
     uint64_t left = count;
 
@@ -128,10 +132,10 @@ static uint64_t take_from(Ceiling *ceiling, const OriginKey *origin, uint64_t co
      * recorded under that name by a run that could not tell the two apart. */
     if (!origin->shared || origin->test)
         left -= take_from_tests(ceiling, origin, left);
-    left -= take_from_anyones(ceiling, origin, left);
+    left -= take_from_anyones(ceiling, origin, left, all->program);
     if (origin->pid == 0 && !origin->test)
-        left -=
-            take(&ceiling->used_blindly, (shared + ceiling->of_scope[DEBT_OF_WORKER]) * cpus, left);
+        left -= take(&ceiling->used_blindly,
+                     (shared + ceiling->of_scope[DEBT_OF_WORKER]) * all->cpus, left);
     return count - left;
 }
 
@@ -149,14 +153,15 @@ size_t pattern_directory_length(const char *pattern, const char *path) {
 
 /* A directory that was one leak in the first run is old in the second, which then shows each file
  * that any test writes in it. Those are the same one leak. */
-static uint64_t charge_to(Ceiling *ceiling, const Charge *charge, uint64_t count, unsigned cpus) {
+static uint64_t charge_to(Ceiling *ceiling, const Charge *charge, uint64_t count,
+                          const Ceilings *all) {
     size_t length = charge->path ? pattern_directory_length(ceiling->pattern, charge->path) : 0;
     if (length == 0)
-        return take_from(ceiling, &charge->origin, count, cpus);
+        return take_from(ceiling, &charge->origin, count, all);
 
     AUTO_FREE char *directory = must_have(strndup(charge->path, length));
     if (!string_set_has(&ceiling->directories, directory) &&
-        take_from(ceiling, &(OriginKey){0}, 1, 1) == 0)
+        take_from(ceiling, &(OriginKey){0}, 1, &(Ceilings){1, all->program}) == 0)
         return 0;
     string_set_add(&ceiling->directories, directory);
     return count;
@@ -197,7 +202,7 @@ Receipt ceilings_charge(Ceilings *ceilings, const Charge *charge) {
 
     for (Ceiling *ceiling;
          receipt.known < charge->count && (ceiling = next_to_cover(ceilings, charge, &index));) {
-        uint64_t known = charge_to(ceiling, charge, charge->count - receipt.known, ceilings->cpus);
+        uint64_t known = charge_to(ceiling, charge, charge->count - receipt.known, ceilings);
         if (!receipt.pattern || known > 0)
             receipt.pattern = ceiling->pattern;
         receipt.known += known;
@@ -227,6 +232,7 @@ void ceilings_reset(Ceilings *ceilings) {
 static void release_ceiling(void *item) {
     reset(item);
     map_free(&((Ceiling *)item)->tests, NULL);
+    map_free(&((Ceiling *)item)->programs, NULL);
 }
 
 void ceilings_free(Ceilings *ceilings) {

@@ -33,10 +33,11 @@ uint64_t repeats_add(Repeats *repeats, const OriginKey *origin, bool by_test, ui
                      uint64_t count, uint64_t ceiling);
 void repeats_free(Repeats *repeats);
 
-/* The debt for paths, or that for processes, and how much of it one run has used. Set `cpus`, and
- * zero the rest. */
+/* The debt for paths, or that for processes, and how much of it one run has used. Set the first two
+ * members, and zero the rest. */
 typedef struct {
-    unsigned cpus; /* is taken for the number of workers where leaks have no origin */
+    unsigned cpus;       /* is taken for the number of workers where leaks have no origin */
+    const char *program; /* the run's, from debt_program_name; may be NULL */
     Map patterns;
     bool is_sorted;
 } Ceilings;

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/path.h"
 #include "base/random.h"
 #include "src/options/checks.h"
 
@@ -16,6 +17,7 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define DIGITS "0123456789"
 #define HASH_LENGTH 8
+#define CARGO_HASH_LENGTH 16
 
 const char *const debt_key_names[DEBT_KEY_COUNT] = {"debt", "debt-changed", "debt-process"};
 
@@ -23,6 +25,7 @@ static const char *const scope_words[] = {
     [DEBT_OF_RUN] = "",
     [DEBT_OF_WORKER] = " per worker",
     [DEBT_OF_SHARED_CODE] = " in shared code",
+    [DEBT_OF_PROGRAM] = " under ",
     [DEBT_OF_TEST] = " from ",
 };
 
@@ -50,7 +53,7 @@ static bool is_byte_escape(const char *at) {
            isxdigit((unsigned char)at[3]) && !string_after(at, "\\x00");
 }
 
-static char *decode_test(const char *at) {
+static char *decode_owner(const char *at) {
     AUTO_TEXT Text test = {0};
 
     while (*at) {
@@ -64,7 +67,7 @@ static char *decode_test(const char *at) {
     return string_copy(text_string(&test));
 }
 
-static void encode_test(const char *test, Text *out) {
+static void encode_owner(const char *test, Text *out) {
     for (const char *at = test; *at;) {
         uint32_t character;
         size_t size = utf8_decode(at, &character);
@@ -82,10 +85,10 @@ static void encode_test(const char *test, Text *out) {
 static bool read_scope(const char *at, Debt *debt) {
     for (DebtScope scope = DEBT_OF_WORKER; scope <= DEBT_OF_TEST; scope++) {
         const char *rest = after_words(at, scope_words[scope]);
-        if (!rest || (scope == DEBT_OF_TEST) != (*rest != '\0'))
+        if (!rest || (scope >= DEBT_OF_PROGRAM) != (*rest != '\0'))
             continue;
         debt->scope = scope;
-        debt->test = scope == DEBT_OF_TEST ? decode_test(rest) : NULL;
+        debt->owner = scope >= DEBT_OF_PROGRAM ? decode_owner(rest) : NULL;
         return true;
     }
     return false;
@@ -127,7 +130,7 @@ int debt_parse(DebtKey key, const char *value, Debt *debt, Error *error) {
 
 static bool survives_unescaped(const Debt *debt) {
     AUTO_FREE char *text =
-        string_format("%s%s%s", debt->pattern, scope_words[debt->scope], debt->test ? "test" : "");
+        string_format("%s%s%s", debt->pattern, scope_words[debt->scope], debt->owner ? "test" : "");
     Debt read = {0};
 
     read_pattern_and_scope(text + strspn(text, BLANKS), &read);
@@ -143,13 +146,25 @@ void debt_format(const Debt *debt, Text *out) {
     for (const char *at = debt->pattern; *at; at++)
         text_add(out, *at == ' ' ? space : (char[]){*at, '\0'});
     text_add(out, scope_words[debt->scope]);
-    if (debt->test)
-        encode_test(debt->test, out);
+    if (debt->owner)
+        encode_owner(debt->owner, out);
 }
 
 void debt_free(Debt *debt) {
     release_memory(&debt->pattern);
-    release_memory(&debt->test);
+    release_memory(&debt->owner);
+}
+
+size_t length_without_cargo_hash(const char *path) {
+    const char *dash = strrchr(path, '-');
+    bool has_hash = dash && strstr(path, "/deps/") && strlen(dash + 1) == CARGO_HASH_LENGTH &&
+                    strspn(dash + 1, HEX_DIGITS) == CARGO_HASH_LENGTH;
+    return has_hash ? (size_t)(dash - path) : strlen(path);
+}
+
+char *debt_program_name(const char *path) {
+    AUTO_FREE char *stable = must_have(strndup(path, length_without_cargo_hash(path)));
+    return string_copy(path_name(stable));
 }
 
 int debt_command_parse(const char *value, DebtCommand *command, Error *error) {

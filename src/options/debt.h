@@ -3,6 +3,7 @@
  *     debt = 2 upload-*.png from tests/test_shop.py::test_resize
  *     debt = 1 tmp???????? in shared code
  *     debt-process = 1 redis-server per worker
+ *     debt = 1 spool under mail_test
  *     debt-changed = 3 ./fixtures/db-*.json
  *
  * This is only the syntax. src/leaks/ceilings.h holds a run to such lines. */
@@ -32,6 +33,7 @@ typedef enum {
     DEBT_OF_RUN,         /* anyone's */
     DEBT_OF_WORKER,      /* anyone's, in each process that runs tests */
     DEBT_OF_SHARED_CODE, /* those of shared fixtures, hooks and imports, each time that they run */
+    DEBT_OF_PROGRAM,     /* anyone's, if the run's command is that program */
     DEBT_OF_TEST,        /* one test's */
 } DebtScope;
 
@@ -40,7 +42,7 @@ typedef struct {
     uint64_t count;
     char *pattern;
     DebtScope scope;
-    char *test; /* NULL unless the scope is DEBT_OF_TEST */
+    char *owner; /* the program or the test; NULL for the other scopes */
 } Debt;
 
 /* Reads what follows the `=`. On success `debt` needs debt_free. */
@@ -51,6 +53,12 @@ int debt_parse(DebtKey key, const char *value, Debt *debt, Error *error);
 void debt_format(const Debt *debt, Text *out);
 
 void debt_free(Debt *debt);
+
+/* The name by which debt knows the program at `path`. Allocated. */
+char *debt_program_name(const char *path);
+
+/* cargo ends the name of a test with a hash that changes with the compiler and each dependency. */
+size_t length_without_cargo_hash(const char *path);
 
 #define DEBT_COMMAND_KEY "debt-command"
 

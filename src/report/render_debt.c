@@ -25,7 +25,7 @@ static void add_excess(const Options *options, const LeakSet *set, StringSet *to
             continue;
         const uint64_t known = count_known(set, debt);
         if (known == 0) {
-            message_add(out, "the known debt for %s is that of other tests", debt);
+            message_add(out, "the known debt for %s is that of other tests or programs", debt);
             continue;
         }
         message_add(out,

@@ -192,6 +192,22 @@ def test_no_advice_allows_a_pattern_without_a_word_of_its_own(user, name):
     assert "nsrun allow --suite" not in nsrun(user, "review", HISTORY).out
 
 
+def test_with_one_nsrun_for_each_test_debt_belongs_to_its_program(shop):
+    def program_status(name, text):
+        shop.write(name, "#!/bin/sh\n" + text, mode=0o755)
+        return shop.run(cmd=[f"./{name}"]).code
+
+    assert [program_status("old", UPLOAD * 2), program_status("clean", "")] == [65, 0]
+    nsrun(shop, "allow", "--all")
+    assert debt(shop) == ["debt = 2 upload-* under old"]
+    assert [program_status("old", UPLOAD) for _ in range(3)] == [0, 0, 0]
+    nsrun(shop, "allow", "--prune")
+    assert debt(shop) == ["debt = 1 upload-* under old"]
+    nsrun(shop, "review", "--check")
+    assert program_status("clean", UPLOAD) == 65
+    nsrun(shop, "review", "--check", code=1)
+
+
 def test_a_rare_pattern_after_many_leaks_outside_is_recorded(shop):
     shop.write(CONFIG, SETTINGS + "outside-gate = enforce\n")
     shop.write("a", "seq -f job-%g 1000 1149 | xargs touch; touch zip")

@@ -50,9 +50,9 @@ def test_all_adds_only_what_is_open_and_only_once(box):
     said = nsrun(box, "allow", "--all", HISTORY, "--reason", "ticket 12").err
     assert "as it was declined: bug" in said and "no name is known" in said
     assert debt(box) == [
-        "debt = 1 cache/v2",
-        "debt = 1 upload-*",
-        "debt-process = 1 redis-server",
+        "debt = 1 cache/v2 under a",
+        "debt = 1 upload-* under a",
+        "debt-process = 1 redis-server under a",
         "debt = 1 a, b",
     ]
     written = (box.work / CONFIG).read_bytes()

@@ -108,7 +108,7 @@ def assert_gates(box, runner, file_maker, process_maker):
     assert [process_maker in command for command in process["commands"]] == [True]
 
     shell(box, "nsrun allow --all nsrun.jsonl")
-    assert "used      spool" in per_test(box, runner, code=0).out
+    assert "debt     spool" in per_test(box, runner, code=0).out
 
 
 LEAKS = {"spools": "touch $TMPDIR/spool; exit 1", "lingers": "sleep 60 >/dev/null 2>&1 &"}

@@ -40,6 +40,9 @@ static const struct {
     {{"1 a* from t", "1 a*"}, {BY("a1", "u"), BLIND("a2")}, true},
     {{"1 a* from t"}, {SHARED("a1", NULL, 1, 7)}, false},
 
+    {{"1 a* under mine", "1 a*"}, {BLIND("a1"), BY("a2", "t")}, true},
+    {{"1 a* under mine", "1 a* under yours"}, {BLIND("a1"), BLIND("a2")}, false},
+
     {{"1 a*", "1 a*.png"}, {BLIND("a1.png"), BLIND("a2")}, true},
     {{"1 a*", "1 a*.png"}, {BLIND("a1.png"), BLIND("a2.png")}, true},
     {{"1 a* from t", "1 a?? from u"}, {BY("a11", "t"), BY("a22", "u")}, true},
@@ -67,7 +70,7 @@ static bool covers(const char *pattern, const void *name) {
 }
 
 START_TEST(the_verdict_does_not_depend_on_the_order) {
-    Ceilings ceilings = {CPUS};
+    Ceilings ceilings = {CPUS, "mine"};
     Left leaks[LEAKS_MAX];
     size_t count = 0;
     Error error;
@@ -111,9 +114,9 @@ START_TEST(any_test_and_pattern_fit_on_a_line_and_read_back) {
         for (uint32_t i = 1 + unit_random(4); i > 0; i--)
             text_add(&pattern, pieces[unit_random(COUNT_OF(pieces))]);
         unit_random_text(&test, test_pieces, COUNT_OF(test_pieces), 5);
-        DebtScope scope = unit_random(test.length > 0 ? DEBT_OF_TEST + 1 : DEBT_OF_TEST);
+        DebtScope scope = unit_random(test.length > 0 ? DEBT_OF_TEST + 1 : DEBT_OF_PROGRAM);
         const Debt written = {DEBT_PROCESS, 1 + unit_random(500), pattern.data, scope,
-                              scope == DEBT_OF_TEST ? test.data : NULL};
+                              scope >= DEBT_OF_PROGRAM ? test.data : NULL};
         Debt read;
 
         debt_format(&written, &value);
@@ -121,7 +124,7 @@ START_TEST(any_test_and_pattern_fit_on_a_line_and_read_back) {
                       value.data);
         ck_assert_int_eq(debt_parse(DEBT_PROCESS, value.data, &read, &error), 0);
         ck_assert_str_eq(read.pattern, written.pattern);
-        ck_assert_pstr_eq(read.test, written.test);
+        ck_assert_pstr_eq(read.owner, written.owner);
         ck_assert(read.count == written.count && read.scope == written.scope);
         debt_free(&read);
     }
