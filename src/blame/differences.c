@@ -149,12 +149,20 @@ static void wait_with(Comparison *comparison, Pair pair) {
     comparison->waiting[comparison->waiting_count++] = pair;
 }
 
+/* A directory that has stayed at its path gets a turn of its own, if it has records. But the survey
+ * misses one that was removed, if its inode was used elsewhere and has then come back here. */
+static bool was_overlooked(const Comparison *comparison, FileId id) {
+    const Site *site = survey_find(&comparison->survey, id);
+    return site && !site->path;
+}
+
 static void descend(Comparison *comparison, const Name *name, const char *path) {
     bool was_directory = S_ISDIR(name->before.type), is_directory = S_ISDIR(name->after.type);
 
-    /* A directory that has stayed in its place gets a turn of its own, if it has records. */
-    if (was_directory == is_directory &&
-        (!is_directory || file_id_equal(name->before.id, name->after.id)))
+    if (!was_directory && !is_directory)
+        return;
+    bool is_same = was_directory && is_directory && file_id_equal(name->before.id, name->after.id);
+    if (is_same && !was_overlooked(comparison, name->after.id))
         return;
     const CallOrigin *of_new = record_culprit(name->new_record, &name->after);
     const CallOrigin *of_old = record_culprit(name->old_record, &name->in_old);

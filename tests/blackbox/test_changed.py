@@ -137,6 +137,8 @@ def test_a_new_directory_with_the_inode_of_a_deleted_one_hides_nothing(user):
     shell(user, "mkdir old; touch old/a")
     script = "rm -r old; mkdir new; touch new/a; mkdir old"
     assert gate(user, script) == (65, ["./new", "./old/a"])
+    script = "rm -r new; mkdir other; touch other/b; rm -r other; mkdir new"
+    assert gate(user, script) == (65, ["./new/a"])
 
 
 def test_on_overlayfs_as_in_a_container(boxes):
