@@ -5,14 +5,20 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "base/fd.h"
 #include "base/process.h"
 
 #define MAPS_SIZE_MAX ((size_t)32 << 20)
 
 /* A thread tells the hook of its call just before it goes to sleep, and until then the kernel says
- * only "running". */
+ * only "running". That is usually a matter of moments. */
 #define SLEEP_ATTEMPTS 200
+
+/* But on a busy machine it can lose its CPU in between, and must wait to get one again. */
+#define CPU_PATIENCE (250 * MSEC)
+#define CPU_NANOSECONDS_TO_SLEEP 500000
 
 /* The line is the call's number, its arguments unless the number is -1, and then sp and pc. */
 static bool parse_registers(const char *line, Registers *registers) {
@@ -29,16 +35,42 @@ static bool parse_registers(const char *line, Registers *registers) {
     return registers->sp != 0;
 }
 
+/* Returns -EAGAIN while it is running or ready to. */
+static int try_registers(const Thread *thread, Registers *registers) {
+    AUTO_TEXT Text line = {0};
+
+    int r = file_read_at(thread->dir, "syscall", 256, &line);
+    if (r < 0)
+        return r;
+    if (string_after(text_string(&line), "running"))
+        return -EAGAIN;
+    return parse_registers(text_string(&line), registers) ? 0 : -EINVAL;
+}
+
+/* In nanoseconds, or 0 if that is not known. */
+static uint64_t cpu_used(const Thread *thread) {
+    AUTO_TEXT Text line = {0};
+    return file_read_at(thread->dir, "schedstat", 256, &line) < 0
+               ? 0
+               : strtoull(text_string(&line), NULL, 10);
+}
+
 bool thread_read_registers(const Thread *thread, Registers *registers) {
-    for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
-        AUTO_TEXT Text line = {0};
-        if (file_read_at(thread->dir, "syscall", 256, &line) < 0)
-            return false;
-        if (!string_after(text_string(&line), "running"))
-            return parse_registers(text_string(&line), registers);
+    int r = try_registers(thread, registers);
+
+    for (int attempt = 0; r == -EAGAIN && attempt < SLEEP_ATTEMPTS; attempt++) {
         sched_yield();
+        r = try_registers(thread, registers);
     }
-    return false;
+    uint64_t before = r == -EAGAIN ? cpu_used(thread) : 0;
+    Usec deadline = before ? deadline_in(CPU_PATIENCE) : 0;
+    for (bool has_had_time = !before; r == -EAGAIN && !has_had_time;) {
+        (void)poll_until(NULL, 0, deadline_in(MSEC));
+        has_had_time =
+            cpu_used(thread) - before > CPU_NANOSECONDS_TO_SLEEP || clock_now() > deadline;
+        r = try_registers(thread, registers);
+    }
+    return r == 0;
 }
 
 void thread_read_name(const Thread *thread, char name[THREAD_NAME_SIZE]) {
