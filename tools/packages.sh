@@ -16,7 +16,7 @@ for_all=(postgresql clang ruby-rspec
   golang-github-burntsushi-xgb-dev cmake rbenv)
 for_all_from_npm=(mocha@10 jest@29 vitest@2)
 for_all_from_conda=(cargo-nextest cmake)
-for_all_versions_from_conda=(openjdk=21 openjdk=25 rust=1.96)
+for_all_versions_from_conda=(openjdk=11 openjdk=21 openjdk=25 rust=1.96)
 
 # The tools that the presets are tried against.
 for_all+=(chromium chromium-driver firefox-esr python3-selenium python3-pytest-cov python3-nose2

@@ -7,8 +7,6 @@ No leak may get a wrong name, and each run says which kinds must get the right o
 prints the counts.
 """
 
-import glob
-import os
 from pathlib import Path
 
 import pytest
@@ -195,68 +193,3 @@ def test_minitest(user, mode, named):
     command = ["ruby", "-e", "Dir['./*_test.rb'].each { |file| require file }"]
     env = {"RUBYOPT": "-r./nsrun_minitest.rb", "MT_CPU": 4}
     check(user, command, "TFILE#test_ID", named, env=env)
-
-
-JAVA_HEAD = """
-import java.io.File;
-import org.junit.jupiter.api.*;
-class FILETest {
-    static File path(String name) { return new File(System.getenv("TMPDIR"), "leak-" + name); }
-    FILETest() { path("load-FILE").mkdir(); }
-"""
-JAVA_TEST = """
-    @Test void ID() throws Exception {
-        path("own-ID").mkdir();
-        Thread helper = new Thread(() -> path("helper-ID").mkdir());
-        helper.start(); helper.join();
-        new ProcessBuilder("mkdir", path("child-ID").toString()).start().waitFor();
-    }
-"""
-JUNIT_JARS = "junit-jupiter-[ae]* junit-platform-[cel]* junit-platform-reporting* opentest4j*"
-JUNIT_JARS += " apiguardian* picocli* open-test-reporting*"
-
-
-@extended
-@pytest.mark.parametrize("parallel, named", [("false", ALL), ("true", ("own", "child"))])
-def test_junit5(user, parallel, named):
-    generate(user, "FILETest.java", JAVA_HEAD, JAVA_TEST, "}\n")
-    install_adapter(user, "junit5", "NsrunListener.java")
-    for directory in "META-INF", "META-INF/services":
-        user.mkdir(directory)
-    user.write(f"{directory}/org.junit.platform.launcher.TestExecutionListener", "NsrunListener\n")
-    jars = [jar for name in JUNIT_JARS.split() for jar in glob.glob(f"/usr/share/java/{name}")]
-    env = {"CLASSPATH": ":".join([".", *sorted(set(map(os.path.realpath, jars)))])}
-    compiled = user.call("sh", "-c", "javac -Xlint:all -nowarn *.java", env=env)
-    assert compiled.code == 0, compiled.err
-
-    settings = f"enabled={parallel}", "mode.default=concurrent", "config.dynamic.factor=2"
-    command = ["java", "org.junit.platform.console.ConsoleLauncher"]
-    command += [f"--config=junit.jupiter.execution.parallel.{line}" for line in settings]
-    command += [f"--select-class={file}Test" for file in FILES]
-    check(user, command, "FILETest#ID", named, loading=(None, "FILETest"), env=env)
-    assert user.report()["leaks"]["outside"] == []
-
-
-RUST_HEAD = """
-fn path(name: &str) -> String { format!("{}/leak-{}", std::env::var("TMPDIR").unwrap(), name) }
-"""
-RUST_TEST = """
-#[test] fn ID() {
-    std::fs::create_dir(path("own-ID")).unwrap();
-    std::thread::spawn(|| std::fs::create_dir(path("helper-ID")).unwrap()).join().unwrap();
-    std::process::Command::new("mkdir").arg(path("child-ID")).status().unwrap();
-}
-"""
-
-
-@extended
-@pytest.mark.parametrize("jobs", [1, 4])
-def test_nextest(user, jobs):
-    user.mkdir("src")
-    generate(user, "src/FILE.rs", RUST_HEAD, RUST_TEST)
-    user.write("src/lib.rs", "".join(f"#[cfg(test)] mod {file};\n" for file in FILES))
-    user.write("Cargo.toml", '[package]\nname = "suite"\nversion = "0.1.0"\nedition = "2018"\n')
-    # A Rust test has no code that runs while it is loaded.
-    script = "".join(f"mkdir $TMPDIR/leak-load-{file}; " for file in FILES)
-    script += f"{TOOLS}/conda/bin/cargo-nextest nextest run --offline -j{jobs}"
-    check(user, ["sh", "-c", script], "suite::FILE::ID")

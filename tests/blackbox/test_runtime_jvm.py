@@ -5,6 +5,7 @@ import os
 
 import pytest
 from generated import TOOLS, Suite, blame, place_of, places
+from test_hangs import HANGS, hang_of, running
 
 pytestmark = pytest.mark.slow
 extended = pytest.mark.extended
@@ -304,3 +305,103 @@ def test_of_sources_with_one_name_the_package_and_then_the_module_decide(user):
         "by-module": [("two/Twin.java", 4)],
         "in-doubt": [],
     }
+
+
+@extended
+def test_a_java_that_is_too_old_is_named_and_gives_no_stack(user):
+    user.write("Twin.java", TWIN.replace("PACKAGE", "old"))
+    command = [TOOLS / "openjdk-11/bin/java", "Twin.java", "file"]
+    result, report = user.run_reported("--blame", cmd=command)
+    assert "this Java is older than 17" in result.err
+    assert [leak["origin"]["stack"] for leak in report["leaks"]["files"]] == [None]
+
+
+HUNG_TESTS = """
+import java.io.File;
+import org.junit.jupiter.api.*;
+import org.junit.jupiter.api.parallel.ResourceLock;
+
+class HungTest {
+    static volatile boolean isDone;
+    static void ready(String name) throws Exception { new File(name).createNewFile(); }
+
+    @Test void passes() {}
+    @Test @ResourceLock("one") void sleeps() throws Exception {
+        ready("sleeps");
+        Thread.sleep(300000); // at-sleeps
+    }
+    @Test void deadlocks() throws Exception {
+        var lock = new java.util.concurrent.Semaphore(0);
+        var holder = new Thread(() -> { synchronized (lock) { lock.release(); pause(); } });
+        holder.start();
+        lock.acquire();
+        ready("deadlocks");
+        synchronized (lock) { isDone = true; } // at-deadlocks
+    }
+    static void pause() { while (!isDone) java.util.concurrent.locks.LockSupport.park(); }
+    @Test void spins() throws Exception {
+        for (long i = 0; !isDone; i++) if (i == 1 << 26) ready("spins"); // at-spins
+    }
+}
+
+class LateTest {
+    @Test @ResourceLock("one") void waitsForItsTurn() {}
+}
+
+class Lingers {
+    public static void main(String[] words) throws Exception {
+        new Thread(HungTest::pause, "forgotten").start();
+        HungTest.ready("lingers");
+    }
+}
+"""
+
+
+def hung_junit5(box, jdk, flags, *selection):
+    box.write("Hung.java", HUNG_TESTS)
+    launcher = "org.junit.platform.console.ConsoleLauncher"
+    # The JVM would turn TERM into an exit status of its own.
+    command = ["sh", "-c", '"$@"; true', "sh", *java(jdk, flags), launcher, *selection]
+    return command, compile_all(box)
+
+
+@extended
+@pytest.mark.parametrize("jdk", ["17", "25"])
+def test_hung_tests_that_run_in_parallel(user, jdk):
+    settings = "enabled=true", "mode.default=concurrent", "config.strategy=fixed"
+    settings += ("config.fixed.parallelism=6",)
+    options = [f"--config=junit.jupiter.execution.parallel.{line}" for line in settings]
+    command, env = hung_junit5(user, jdk, "-Xbatch", "-cHungTest", "-cLateTest", *options)
+    _, hang = hang_of(user, command, *HANGS, env=env)
+    assert running(hang) == {
+        f"HungTest#{how}": place_of(user, "Hung.java", f"at-{how}") for how in HANGS
+    }
+
+
+@extended
+@pytest.mark.parametrize("how", HANGS)
+def test_a_hung_test_that_runs_alone(user, how):
+    flags = f"{QUICK} -Xbatch"
+    command, env = hung_junit5(user, "17", flags, "-mHungTest#passes", f"-mHungTest#{how}")
+    _, hang = hang_of(user, command, how, env=env)
+    assert running(hang) == {f"HungTest#{how}": place_of(user, "Hung.java", f"at-{how}")}
+
+
+@extended
+def test_a_test_that_spins_in_the_interpreter_has_a_name(user):
+    command, env = hung_junit5(user, "17", "-Xint", "-mHungTest#spins")
+    assert running(hang_of(user, command, "spins", env=env)[1]) == {"HungTest#spins": None}
+
+
+@extended
+@pytest.mark.parametrize("jdk", ["17", "25"])
+def test_the_thread_that_keeps_a_jvm_alive_is_named(user, jdk):
+    user.write("Hung.java", HUNG_TESTS)
+    command = ["sh", "-c", '"$@"; true', "sh", *java(jdk, QUICK), "Lingers"]
+    _, hang = hang_of(user, command, "lingers", env=compile_all(user))
+    (threads,) = hang["threads"]
+    assert hang["after_last_test"] and (threads["name"], threads["holds_exit"]) == (
+        "forgotten",
+        True,
+    )
+    assert threads["stack"][0]["function"] == "HungTest.pause"

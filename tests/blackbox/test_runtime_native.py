@@ -2,6 +2,7 @@
 
 import pytest
 from generated import TOOLS, Suite, blame, place_of, places
+from test_hangs import HANGS, hang_of, running
 
 extended = pytest.mark.extended
 OWN_AND_CHILD = "own", "child"
@@ -262,6 +263,22 @@ def test_check(user, compiler):
         suite.check(["./suite"], "shop:first:is_ID", OWN_AND_CHILD, loading=(), env=env)
 
 
+WRAPPER = """
+#include <unistd.h>
+int main(int count, char **words) { return execvp(words[1], words + 1); }
+"""
+
+
+def test_a_wrapper_that_is_in_no_test_takes_no_name_away(user):
+    main = CHECK_MAIN.replace("ADDITIONS", "tcase_add_test(first, is_a0);")
+    suite = Suite(user, "FILE.c", CHECK_HEAD, CHECK_TEST, main, files="a", tests=1)
+    user.write("wrapper.c", WRAPPER)
+    build(user, f"gcc -g wrapper.c -o wrapper; gcc -g a.c {CHECK_FLAGS}")
+    command = ["./wrapper", "sh", "-c", "./suite; true"]
+    env = {"CK_DEFAULT_TIMEOUT": 0}
+    suite.check(command, "shop:first:is_ID", OWN_AND_CHILD, loading=(), env=env)
+
+
 CHECK_FIXTURES = """
 static void shared_up(void) { make("case-up"); }
 static void shared_down(void) { make("case-down"); }
@@ -384,3 +401,103 @@ def test_a_binary_that_is_rebuilt_in_place_gives_no_lines_of_its_successor(user)
     origins = blame(user, ["sh", "-ec", "./old; cat new >old; ./old"])
     assert places(origins["old"]) == []
     assert place_of(user, "new.c", "new") in places(origins["new"])
+
+
+RUST_HANGS = """
+use std::{sync::Mutex, thread::sleep, time::{Duration, Instant}};
+fn ready(name: &str) { std::fs::write(name, "").unwrap() }
+#[test] fn a_test_that_passes() {}
+#[test] fn a_test_that_sleeps() {
+    ready("sleeps");
+    sleep(Duration::from_secs(300)); // at-sleeps
+}
+#[test] fn a_test_that_deadlocks() {
+    let lock = Mutex::new(());
+    let _held = lock.lock();
+    ready("deadlocks");
+    let _again = lock.lock(); // at-deadlocks
+}
+#[test] fn a_test_that_spins() {
+    let start = Instant::now();
+    ready("spins");
+    while start.elapsed().as_secs() < 300 {} // at-spins
+}
+"""
+
+
+@extended
+@pytest.mark.parametrize("rust", RUSTS)
+def test_hung_rust_tests(user, rust):
+    user.write("suite.rs", RUST_HANGS)
+    build(user, f"{RUSTS[rust]}/rustc --edition=2021 -g -Clinker=gcc --test suite.rs")
+    true = {f"a_test_that_{how}": place_of(user, "suite.rs", f"at-{how}") for how in HANGS}
+    assert running(hang_of(user, ["./suite", "--test-threads=4"], *HANGS)[1]) == true
+
+    (user.work / "deadlocks").unlink()
+    _, hang = hang_of(user, ["./suite", "--test-threads=1"], "deadlocks")
+    assert running(hang) == {"a_test_that_deadlocks": true["a_test_that_deadlocks"]}
+
+
+C_HANGS = """
+static void ready(const char *name) { fclose(fopen(name, "w")); }
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static volatile int is_done;
+BEGIN(passes) {} END
+BEGIN(sleeps) {
+    ready("sleeps");
+    is_done = sleep(300); /* at-sleeps */
+} END
+BEGIN(deadlocks) {
+    pthread_mutex_lock(&lock);
+    ready("deadlocks");
+    is_done = pthread_mutex_lock(&lock); /* at-deadlocks */
+} END
+BEGIN(spins) {
+    ready("spins");
+    while (!is_done) {} /* at-spins */
+} END
+"""
+
+
+@pytest.mark.parametrize("forks", ["yes", pytest.param("no", marks=extended)])
+@pytest.mark.parametrize("how", HANGS)
+def test_a_hung_test_of_check(user, how, forks):
+    tests = C_HANGS.replace("BEGIN", "START_TEST").replace("END", "END_TEST")
+    additions = f"tcase_add_test(first, passes); tcase_add_test(second, {how});"
+    additions += "tcase_add_checked_fixture(second, nothing, nothing);"
+    main = "static void nothing(void) {}" + CHECK_MAIN.replace("ADDITIONS", additions)
+    user.write("suite.c", CHECK_HEAD + tests + main)
+    build(user, f"gcc -g suite.c {CHECK_FLAGS}")
+    # Check would turn TERM into an exit status of its own.
+    command = ["sh", "-c", "./suite; true"]
+    _, hang = hang_of(user, command, how, env={"CK_FORK": forks, "CK_DEFAULT_TIMEOUT": 0})
+    assert running(hang) == {f"shop:second:{how}": place_of(user, "suite.c", f"at-{how}")}
+    assert [threads["phase"] for threads in hang["threads"]] == [None]
+
+
+GTEST_HANGS = """
+struct Slow : testing::Test {
+    void TearDown() override { ready("teardown"); is_done = sleep(300); } /* at-teardown */
+};
+TEST_F(Slow, teardown) {}
+static void linger() { ready("exit"); is_done = sleep(300); } /* at-exit */
+TEST(Last, exit) { atexit(linger); }
+"""
+
+
+@extended
+def test_hung_tests_of_googletest(user):
+    tests = C_HANGS.replace("BEGIN(", "TEST(Shop, ").replace("END", "") + GTEST_HANGS
+    user.write("suite.cc", "#include <gtest/gtest.h>\n" + C_HELPERS + tests)
+    build(user, "g++ -g -O2 suite.cc -lgtest_main -lgtest -o suite")
+
+    def hang_in(how):
+        _, hang = hang_of(user, ["./suite", f"--gtest_filter=*.passes:*.{how}"], how)
+        (threads,) = hang["threads"]
+        assert places(threads)[0] == place_of(user, "suite.cc", f"at-{how}")
+        return threads["test"], threads["phase"], hang["after_last_test"]
+
+    for how in HANGS:
+        assert hang_in(how) == (f"Shop.{how}", None, False)
+    assert hang_in("teardown") == ("Slow.teardown", "teardown", False)
+    assert hang_in("exit") == (None, None, True)

@@ -6,6 +6,10 @@
 #define HOPS_MAX 4096
 #define SEGMENT_FREE 0xff
 
+/* How many bytes of a loop may come before its safepoint, and after it. */
+#define LOOP_SIZE_MAX 1024
+#define LOOP_TAIL_MAX 24
+
 /* The heap is cut into segments. For each, a byte of the map says how many to go back towards the
  * start of its block, and is 0 at that start. */
 static uint64_t find_block(Vm *vm, uint64_t heap, uint64_t start, uint64_t pc) {
@@ -79,23 +83,59 @@ static Parts find_parts(Vm *vm, uint64_t blob) {
     return parts;
 }
 
-uint32_t compiled_find_scope(Vm *vm, uint64_t blob, uint64_t pc, uint64_t slack) {
-    Parts parts = find_parts(vm, blob);
-    uint64_t size = vm->layout.sizes[TYPE_POINT], count = (parts.points_end - parts.points) / size;
-    uint64_t low = 0, high = count;
-    int64_t wanted = (int64_t)(pc - parts.code);
+static int64_t offset_at(Vm *vm, uint64_t point) {
+    return (int32_t)vm_field(vm, point, POINT_PC_OFFSET);
+}
+
+/* The first at or after that offset in the code, or the end of them. */
+static uint64_t find_point(Vm *vm, const Parts *parts, int64_t offset) {
+    uint64_t size = vm->layout.sizes[TYPE_POINT];
+    uint64_t low = 0, high = (parts->points_end - parts->points) / size;
 
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        if ((int32_t)vm_field(vm, parts.points + middle * size, POINT_PC_OFFSET) < wanted)
+        if (offset_at(vm, parts->points + middle * size) < offset)
             low = middle + 1;
         else
             high = middle;
     }
-    uint64_t point = parts.points + low * size;
-    if (low == count || vm_field(vm, point, POINT_PC_OFFSET) - (uint64_t)wanted > slack)
+    return parts->points + low * size;
+}
+
+uint32_t compiled_scope_of_call(Vm *vm, uint64_t blob, uint64_t return_address) {
+    Parts parts = find_parts(vm, blob);
+    int64_t offset = (int64_t)(return_address - parts.code);
+    uint64_t point = find_point(vm, &parts, offset);
+
+    if (point >= parts.points_end || offset_at(vm, point) != offset)
         return 0;
     return (uint32_t)vm_field(vm, point, POINT_SCOPE);
+}
+
+/* At the end of each round, a loop checks for a safepoint by `test eax, [REGISTER]`. */
+static bool is_poll(Vm *vm, uint64_t address) {
+    uint8_t code[3];
+
+    if (!vm_bytes(vm, address, code, sizeof code))
+        return false;
+    const uint8_t *opcode = code + (code[0] == 0x41);
+    return opcode[0] == 0x85 && (opcode[1] & 0xb8) == 0;
+}
+
+uint32_t compiled_scope_of_loop(Vm *vm, uint64_t blob, uint64_t pc) {
+    Parts parts = find_parts(vm, blob);
+    int64_t offset = (int64_t)(pc - parts.code);
+    uint64_t point = find_point(vm, &parts, offset - LOOP_TAIL_MAX);
+
+    for (int i = 0; i < LOOP_SIZE_MAX && point < parts.points_end; i++) {
+        int64_t own = offset_at(vm, point);
+        if (own - LOOP_SIZE_MAX > offset)
+            break;
+        if (is_poll(vm, parts.code + (uint64_t)own))
+            return (uint32_t)vm_field(vm, point, POINT_SCOPE);
+        point += vm->layout.sizes[TYPE_POINT];
+    }
+    return 0;
 }
 
 Scope compiled_read_scope(Vm *vm, uint64_t blob, uint32_t scope) {

@@ -17,8 +17,9 @@ typedef struct {
     uint32_t caller; /* the scope into which it was inlined, or 0 */
 } Scope;
 
-/* The innermost scope at a return address, or 0. Any other address has none, so with `slack` this
- * gives that of the next call or safepoint, if it is no further away than that. */
-uint32_t compiled_find_scope(Vm *vm, uint64_t blob, uint64_t pc, uint64_t slack);
+/* Each of these gives the innermost scope, or 0. Only calls and safepoints have one, so any other
+ * address is taken to be in the loop whose safepoint is near. */
+uint32_t compiled_scope_of_call(Vm *vm, uint64_t blob, uint64_t return_address);
+uint32_t compiled_scope_of_loop(Vm *vm, uint64_t blob, uint64_t pc);
 
 Scope compiled_read_scope(Vm *vm, uint64_t blob, uint32_t scope);

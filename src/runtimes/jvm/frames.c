@@ -8,9 +8,6 @@
 #define DEPTH_MAX 2048
 #define INLINING_MAX 64
 
-/* An interrupted loop is taken to be at its next call or safepoint, if that is this near. */
-#define LOOP_SIZE_MAX 256
-
 /* Offsets from the frame pointer on x86-64, in bytes below it. */
 enum {
     INTERPRETED_CALLER_SP = 1 * 8,
@@ -91,14 +88,14 @@ static Progress pass_interpreted(Walk *walk) {
 static Progress visit_scopes(Walk *walk, uint64_t blob) {
     Vm *vm = walk->vm;
     Cursor cursor = walk->cursor;
-    uint32_t next =
-        compiled_find_scope(vm, blob, cursor.pc, cursor.is_interrupted ? LOOP_SIZE_MAX : 0);
+    uint32_t next = cursor.is_interrupted ? compiled_scope_of_loop(vm, blob, cursor.pc)
+                                          : compiled_scope_of_call(vm, blob, cursor.pc);
 
     /* A frame whose code was thrown out returns to a handler, and has its true address put aside.
      */
     if (!next && !cursor.is_interrupted) {
         uint64_t pc = vm_word(vm, cursor.sp + vm_field(vm, blob, COMPILED_ORIGINAL_PC));
-        if (!(next = compiled_find_scope(vm, blob, pc, 0)))
+        if (!(next = compiled_scope_of_call(vm, blob, pc)))
             return WALK_LOST;
     }
     for (int depth = 0; next; depth++) {

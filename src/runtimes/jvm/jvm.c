@@ -61,7 +61,7 @@ static Recognition recognise(const Program *program, void **state, Error *why) {
     }
     int r = vm_layout_read(program, &layout, why);
     if (r < 0)
-        return r == -ENOENT || r == -EAGAIN ? PROGRAM_TOO_EARLY : PROGRAM_UNREADABLE;
+        return r == -EAGAIN ? PROGRAM_TOO_EARLY : PROGRAM_UNREADABLE;
     State *process = must_have(calloc(1, sizeof *process));
     process->vm.layout = layout;
     *state = process;

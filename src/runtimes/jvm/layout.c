@@ -122,8 +122,10 @@ int vm_layout_read(const Program *program, VmLayout *layout, Error *why) {
     uint64_t table = read_export(program, "gHotSpotVMStructs");
 
     *layout = (VmLayout){0};
+    if (!table && symbol_in_process(program->memory, &program->executable, "JNI_CreateJavaVM"))
+        return FAIL(why, ENOTSUP, "this JVM is not HotSpot");
     if (!table)
-        return -ENOENT;
+        return -EAGAIN;
     if (read_export(program, "gHotSpotVMStructEntryArrayStride") != sizeof(FieldEntry) ||
         read_export(program, "gHotSpotVMTypeEntryArrayStride") != sizeof(TypeEntry))
         return FAIL(why, ENOTSUP, "this JVM describes itself in an unknown way");

@@ -101,6 +101,5 @@ typedef struct {
     uint32_t sizes[TYPE_COUNT];
 } VmLayout;
 
-/* Returns -ENOENT if no libjvm is loaded, and -EAGAIN if it has not yet started. Only for any other
- * failure does it set `why`. */
+/* Returns -EAGAIN, and leaves `why` alone, until libjvm is loaded and has started. */
 int vm_layout_read(const Program *program, VmLayout *layout, Error *why);

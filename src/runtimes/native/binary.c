@@ -19,6 +19,7 @@
 
 #define SECTIONS_MAX 4096
 #define SEGMENTS_MAX 64
+#define TABLE_SIZE_MAX ((size_t)256 << 20)
 
 static const Binary *_Atomic binaries[BINARIES_MAX];
 static _Atomic uint32_t numbers_given;
@@ -32,6 +33,7 @@ static Landmark landmark_named(const char *name) {
         {"srunner_run_tagged", LANDMARK_CHECK},
         {"srunner_init_logging", LANDMARK_CHECK_LOGGING},
         {"srunner_run_teardown", LANDMARK_CHECK_TEARDOWN},
+        {"exit", LANDMARK_EXIT},
     };
 
     for (size_t i = 0; i < COUNT_OF(exact); i++)
@@ -55,7 +57,7 @@ static void note_function(const char *name, uint64_t address, uint64_t size, voi
     Landmark landmark = landmark_named(name);
     if (landmark == LANDMARK_NONE || binary->landmark_count == LANDMARKS_MAX)
         return;
-    binary->has_runner = true;
+    binary->has_runner |= landmark != LANDMARK_EXIT;
     binary->landmarks[binary->landmark_count].start = address;
     binary->landmarks[binary->landmark_count].size = size;
     binary->landmarks[binary->landmark_count++].landmark = landmark;
@@ -109,10 +111,22 @@ static bool find_start(Elf *elf, uint64_t *address) {
     return false;
 }
 
-static bool is_library_of_runner(const char *path) {
+/* These are read whole, while the suite waits. */
+static bool has_huge_table(Elf *elf) {
+    static const char *const names[] = {".symtab", ".strtab", ".dynsym", ".dynstr", ".eh_frame"};
+    GElf_Shdr header;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (find_section(elf, names[i], &header) && header.sh_size > TABLE_SIZE_MAX)
+            return true;
+    return false;
+}
+
+static bool is_library_with_landmarks(const char *path) {
     const char *name = path_name(path);
     return string_after(name, "libgtest") || string_after(name, "libgmock") ||
-           string_after(name, "libcheck.") || string_after(name, "libtest-");
+           string_after(name, "libcheck.") || string_after(name, "libtest-") ||
+           string_after(name, "libc.so");
 }
 
 static bool examine(Binary *binary, int file, bool has_landmarks) {
@@ -124,7 +138,7 @@ static bool examine(Binary *binary, int file, bool has_landmarks) {
         return false;
     /* The file is read, not mapped, or one that shrinks meanwhile would kill nsrun with SIGBUS. */
     Elf *elf = elfutils.elf_begin(file, ELF_C_READ, NULL);
-    bool is_usable = elf && find_start(elf, &binary->linked_at);
+    bool is_usable = elf && find_start(elf, &binary->linked_at) && !has_huge_table(elf);
     if (is_usable) {
         binary->has_lines = find_section(elf, ".debug_line", &header);
         if (has_landmarks)
@@ -166,7 +180,7 @@ const Binary *binary_obtain(int file, const char *path, bool is_executable) {
 
     /* Two threads may each add the same file, which does no harm. */
     if (count >= BINARIES_MAX ||
-        !examine(&fresh, file, is_executable || is_library_of_runner(path)) ||
+        !examine(&fresh, file, is_executable || is_library_with_landmarks(path)) ||
         (fresh.number = numbers_given++) >= BINARIES_MAX)
         return NULL;
     fresh.path = string_copy(path);

@@ -9,7 +9,7 @@
 #define BINARIES_MAX 8192
 #define LANDMARKS_MAX 12
 
-/* Functions of the test runners, whose frames tell what a thread is doing. */
+/* Functions of the test runners and the C library, whose frames tell what a thread is doing. */
 typedef enum {
     LANDMARK_NONE,
     LANDMARK_LIBTEST, /* what calls one Rust test */
@@ -17,6 +17,7 @@ typedef enum {
     LANDMARK_CHECK,   /* the same for Check */
     LANDMARK_CHECK_LOGGING,
     LANDMARK_CHECK_TEARDOWN,
+    LANDMARK_EXIT,
 } Landmark;
 
 typedef struct {

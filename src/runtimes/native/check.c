@@ -2,6 +2,7 @@
  * runs, those cursors tell where it is: one that it has passed is at its list's end. A test's own
  * process is forked from the runner's, and has a copy. The layouts are those of Check 0.13 and
  * later. */
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "src/runtimes/native/runner.h"
@@ -93,9 +94,15 @@ static bool has_begun(const Walk *walk) {
     return false;
 }
 
+/* It is then the child that is in the test. */
+static bool waits_for_test(const Walk *walk) {
+    return walk->call == SYS_wait4 && walk->count == 1;
+}
+
 static void read_test(const Program *program, const Thread *thread, const Walk *walk, Test *test) {
     (void)thread;
-    if (has_begun(walk) && runner_search_frames(program->memory, walk, try_runner, test) &&
+    if (has_begun(walk) && !waits_for_test(walk) &&
+        runner_search_frames(program->memory, walk, try_runner, test) &&
         test->state == TEST_RUNNING && walk->passed & 1U << LANDMARK_CHECK_TEARDOWN)
         test->phase = PHASE_TEARDOWN;
 }
@@ -107,4 +114,13 @@ static bool is_running(Peek *memory, const Test *test) {
     return string_equal(now.name, test->name);
 }
 
-const Runner check_runner = {read_test, is_running};
+/* A Check that was built without optimisation waits for a test's process in a frame of its own. Its
+ * cursor is then still on a fixture that only the child has run. */
+static void resolve(const CodePlace *places, size_t count, Reading *reading) {
+    (void)places;
+    (void)count;
+    if (reading->test.phase == PHASE_SETUP && reading->stack.count == 0)
+        reading->test.phase = PHASE_UNKNOWN;
+}
+
+const Runner check_runner = {read_test, is_running, resolve};

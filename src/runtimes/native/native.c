@@ -108,14 +108,16 @@ static void defer_places(const Walk *walk, Reading *reading) {
                        offsetof(Trace, places) + walk->count * sizeof(CodePlace));
 }
 
-static void read_call(void *state, const Program *program, const Thread *thread, Reading *reading) {
-    State *process = state;
+/* Returns the landmarks that it passed, as a Walk has them. */
+static unsigned read_thread(State *process, const Program *program, const Thread *thread,
+                            Reading *reading) {
     Registers registers;
     Walk walk;
 
     if (!thread_read_registers(thread, &registers))
-        return;
+        return 0;
     unwinder_walk(process->unwinder, program, &registers, &walk);
+    defer_places(&walk, reading);
     const Runner *runner = runner_at(walk.runner.landmark);
     if (runner) {
         runner->read_test(program, thread, &walk, &reading->test);
@@ -125,7 +127,11 @@ static void read_call(void *state, const Program *program, const Thread *thread,
         if (process->is_fork && runner != &check_runner && reading->test.state == TEST_RUNNING)
             reading->test.state = TEST_INHERITED;
     }
-    defer_places(&walk, reading);
+    return walk.passed;
+}
+
+static void read_call(void *state, const Program *program, const Thread *thread, Reading *reading) {
+    read_thread(state, program, thread, reading);
 }
 
 static bool is_running(void *state, const Program *program, const Test *test) {
@@ -143,9 +149,10 @@ static void read_threads(void *state, const Program *program, const Thread *thre
         char name[THREAD_NAME_SIZE];
         Reading reading = {0};
 
-        read_call(state, program, &threads[i], &reading);
+        unsigned passed = read_thread(state, program, &threads[i], &reading);
+        bool is_exiting = passed & 1U << LANDMARK_EXIT && !reading.test.handle;
         thread_read_name(&threads[i], name);
-        visit(name, THREAD_AT_WORK, &reading, context);
+        visit(name, is_exiting ? THREAD_EXITING : THREAD_AT_WORK, &reading, context);
         text_free(&reading.deferred);
     }
 }
@@ -160,7 +167,7 @@ static void resolve(const Project *project, const void *deferred, size_t size, R
     for (size_t i = 0; i < count && reading->stack.count < STACK_FRAMES_MAX; i++)
         source_add_frames(trace.places[i], project, reading);
     const Runner *runner = runner_at(trace.runner);
-    if (runner && runner->resolve)
+    if (runner)
         runner->resolve(trace.places, count, reading);
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     void (*read_test)(const Program *program, const Thread *thread, const Walk *walk, Test *test);
     bool (*is_running)(Peek *memory, const Test *test);
 
-    /* Adds what only symbols can tell, in the errand. It may be NULL. */
+    /* Adds what only symbols and lines can tell, in the errand. */
     void (*resolve)(const CodePlace *places, size_t count, Reading *reading);
 } Runner;
 

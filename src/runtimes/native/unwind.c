@@ -269,7 +269,7 @@ void unwinder_walk(Unwinder *unwinder, const Program *program, const Registers *
     Cursor cursor = {registers->pc, registers->sp};
 
     unwinder->walks++;
-    *walk = (Walk){.sp = registers->sp};
+    *walk = (Walk){.call = registers->call, .sp = registers->sp};
     for (size_t depth = 0; depth < DEPTH_MAX && cursor.pc; depth++) {
         /* A return address may lie in the next line, or even the next function. */
         Step *step = find_step(unwinder, program, cursor.pc - (depth > 0));

@@ -17,6 +17,7 @@ typedef struct {
     size_t count;
     CodePlace places[WALK_FRAMES_MAX];
     unsigned passed; /* a bit for each Landmark among those */
+    long call;       /* as in Registers */
     uint64_t sp;
     uint64_t outer_sps[2]; /* those of the last frame, and of the one before it */
 
