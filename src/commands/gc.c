@@ -126,12 +126,16 @@ static int find_account(const FoundRun *found, Usec patience, Account *account, 
     return account_find(spec, deadline_in(patience), account, error);
 }
 
-static void tear_down(Gc *gc, const FoundRun *found, bool had_cgroup, ResourceRecord *record) {
+/* `cgroup` is from open_cgroup, and is closed. The teardown must get that very descriptor: by now
+ * the path may lead to another cgroup than the one whose owner was checked. */
+static void tear_down(Gc *gc, const FoundRun *found, int cgroup, ResourceRecord *record) {
     const Strings no_patterns = {0};
     Outcome *outcome = outcome_new(&no_patterns);
     Resources resources = resources_new(record, found->base, found->path);
+    bool had_cgroup = cgroup != -ENODATA;
     Error error;
 
+    resources.cgroup = cgroup;
     uint64_t ended = teardown_abandoned(&resources, gc->options->drain, outcome);
     if (containment_await_end(record, &error) < 0)
         outcome_add_problem(outcome, &error);
@@ -148,17 +152,17 @@ static void tear_down(Gc *gc, const FoundRun *found, bool had_cgroup, ResourceRe
     outcome_free(outcome);
 }
 
-static void finish(Gc *gc, const FoundRun *found, int cgroup) {
+static void finish(Gc *gc, const FoundRun *found, int *cgroup) {
     Account account = {0};
     ResourceRecord record;
     Error error;
 
-    if (record_run(found, cgroup, &record, &error) < 0 ||
+    if (record_run(found, *cgroup, &record, &error) < 0 ||
         find_account(found, gc->options->arm_timeout, &account, &error) < 0) {
         add_row(gc, found, "doubtful", NULL, error.text);
     } else {
         record.root.account = account.name ? &account : NULL;
-        tear_down(gc, found, cgroup != -ENODATA, &record);
+        tear_down(gc, found, take_fd(cgroup), &record);
     }
     account_free(&account);
 }
@@ -278,7 +282,7 @@ static void collect(const FoundRun *found, void *context) {
         add_row(gc, found, "would-remove", NULL,
                 cgroup == -ENODATA ? "cleanup would be unproven: the run had no cgroup" : NULL);
     else
-        finish(gc, found, cgroup);
+        finish(gc, found, &cgroup);
 }
 
 int command_gc(const Options *options) {
