@@ -17,6 +17,8 @@ for_all=(postgresql clang ruby-rspec
 for_all_from_npm=(mocha@10 jest@29 vitest@2)
 for_all_from_conda=(cargo-nextest cmake)
 for_all_versions_from_conda=(openjdk=11 openjdk=21 openjdk=25 rust=1.96)
+for_all_versions_from_conda+=(go-nocgo={1.20,1.21,1.23,1.26})
+for_all_pythons_from_conda=(python={3.9,3.10,3.12,3.13,3.14,3.15} python-freethreading=3.14)
 
 # The tools that the presets are tried against.
 for_all+=(chromium chromium-driver firefox-esr python3-selenium python3-pytest-cov python3-nose2
@@ -102,6 +104,16 @@ need_versions_from_conda() {
   local package
   for package in "$@"; do
     conda_install "$test_tools/${package/=/-}" "$package"
+  done
+}
+
+# The same, each with pytest and the plugins that it is tried with.
+need_pythons_from_conda() {
+  local python_version package
+  for python_version in "$@"; do
+    for package in "$python_version" pytest-xdist pytest-asyncio anyio; do
+      conda_install "$test_tools/${python_version/=/-}" "$package"
+    done
   done
 }
 

@@ -49,6 +49,7 @@ part_host() {
     need_from_npm package-managers "${newer_package_managers[@]}"
     need_from_conda "${for_all_from_conda[@]}"
     need_versions_from_conda "${for_all_versions_from_conda[@]}"
+    need_pythons_from_conda "${for_all_pythons_from_conda[@]}"
   fi
   build build-test -Dtests=true -Dwerror=true
   test_on_host build-test

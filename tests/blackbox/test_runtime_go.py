@@ -97,7 +97,7 @@ def test_a_suite(user, build, go, parallel):
 @extended
 @pytest.mark.parametrize("go", [DEBIAN, NEWEST], ids=["debian", "newest"])
 def test_under_the_go_command(user, build, go):
-    check(generate(user, True), [go, "test", "./..."], env={"CGO_ENABLED": 0})
+    check(generate(user, True, files="ab"), [go, "test", "./..."], env={"CGO_ENABLED": 0})
     assert user.report()["leaks"]["outside"] == []
 
 
