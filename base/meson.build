@@ -7,6 +7,7 @@ sources += files(
   'error.c',
   'escape.c',
   'fd.c',
+  'inet.c',
   'json.c',
   'library.c',
   'loop.c',

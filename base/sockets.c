@@ -1,23 +1,22 @@
 #include "base/sockets.h"
 
-#include <arpa/inet.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+
+#include "base/inet.h"
 
 #define TABLE_SIZE_MAX ((size_t)16 << 20)
 #define DESCRIPTORS_MAX 65536
 
-/* As the kernel numbers them. A UDP socket that has no peer counts as closed. */
-#define STATE_CLOSED 0x07
-#define STATE_LISTENING 0x0A
 #define UNIX_ACCEPTS_CONNECTIONS 0x10000
 
-/* The columns of /proc/net/tcp and its like, and of /proc/net/unix. */
+/* The columns of /proc/net/unix. */
 enum {
-    INET_ADDRESS = 1,
-    INET_STATE = 3,
-    INET_INODE = 9,
     UNIX_FLAGS = 3,
     UNIX_INODE = 6,
 };
@@ -27,75 +26,30 @@ typedef struct Listener {
     char *address;
 } Listener;
 
-static const char *column(const char *line, unsigned index) {
-    line += strspn(line, " ");
-    for (; index > 0; index--) {
-        line += strcspn(line, " ");
-        line += strspn(line, " ");
-    }
-    return line;
-}
-
-/* The table takes over `address`. */
-static void add(SocketTable *table, const char *inode, char *address) {
+static void add(SocketTable *table, uint64_t inode, const char *address) {
     table->items = array_grow(table->items, table->count, sizeof *table->items);
-    table->items[table->count++] = (Listener){strtoull(inode, NULL, 10), address};
+    table->items[table->count++] = (Listener){inode, string_copy(address)};
 }
 
-/* The kernel prints an address as one or four 32-bit words in hex, each in this machine's byte
- * order, and then the port. */
-static void add_inet(SocketTable *table, const char *line, bool is_udp) {
-    const char *at = column(line, INET_ADDRESS);
-    size_t digits = strspn(at, "0123456789ABCDEF");
-    unsigned long state = strtoul(column(line, INET_STATE), NULL, 16);
-    char host[INET6_ADDRSTRLEN];
-    uint32_t words[4] = {0};
-
-    if (state != (is_udp ? STATE_CLOSED : STATE_LISTENING) || (digits != 8 && digits != 32) ||
-        at[digits] != ':')
-        return;
-    for (size_t i = 0; i < digits / 8; i++) {
-        char word[9] = "";
-        memcpy(word, at + 8 * i, 8);
-        words[i] = (uint32_t)strtoul(word, NULL, 16);
-    }
-    bool is_ipv6 = digits == 32;
-    inet_ntop(is_ipv6 ? AF_INET6 : AF_INET, words, host, sizeof host);
-    add(table, column(line, INET_INODE),
-        string_format("%s%s%s:%lu%s", is_ipv6 ? "[" : "", host, is_ipv6 ? "]" : "",
-                      strtoul(at + digits + 1, NULL, 16), is_udp ? "/udp" : ""));
-}
-
-static void add_tcp(SocketTable *table, const char *line) {
-    add_inet(table, line, false);
-}
-
-static void add_udp(SocketTable *table, const char *line) {
-    add_inet(table, line, true);
+static void add_inet(const InetSocket *socket, void *table) {
+    add(table, socket->inode, inet_text(&socket->address).text);
 }
 
 static void add_unix(SocketTable *table, const char *line) {
-    const char *path = column(line, UNIX_INODE + 1);
+    const char *path = inet_table_column(line, UNIX_INODE + 1);
 
-    if (*path && strtoul(column(line, UNIX_FLAGS), NULL, 16) & UNIX_ACCEPTS_CONNECTIONS)
-        add(table, column(line, UNIX_INODE), string_copy(path));
+    if (*path && strtoul(inet_table_column(line, UNIX_FLAGS), NULL, 16) & UNIX_ACCEPTS_CONNECTIONS)
+        add(table, strtoull(inet_table_column(line, UNIX_INODE), NULL, 10), path);
 }
 
 static void read_table(SocketTable *table, int dir) {
-    static const struct {
-        const char *file;
-        void (*add_line)(SocketTable *table, const char *line);
-    } protocols[] = {
-        {"net/tcp", add_tcp},  {"net/tcp6", add_tcp},  {"net/udp", add_udp},
-        {"net/udp6", add_udp}, {"net/unix", add_unix},
-    };
+    AUTO_TEXT Text lines = {0};
 
-    for (size_t i = 0; i < COUNT_OF(protocols); i++) {
-        AUTO_TEXT Text lines = {0};
-        (void)file_read_at(dir, protocols[i].file, TABLE_SIZE_MAX, &lines);
-        for (char *rest = lines.data, *line; (line = strsep(&rest, "\n"));)
-            protocols[i].add_line(table, line);
-    }
+    inet_visit_sockets(dir, false, INET_LISTENERS, add_inet, table);
+    inet_visit_sockets(dir, true, INET_LISTENERS, add_inet, table);
+    (void)file_read_at(dir, "net/unix", TABLE_SIZE_MAX, &lines);
+    for (char *rest = lines.data, *line; (line = strsep(&rest, "\n"));)
+        add_unix(table, line);
 }
 
 /* The number in a link such as "socket:[1234]", or 0. */
@@ -107,8 +61,12 @@ static uint64_t linked_inode(int dir, const char *name, const char *prefix) {
     return strtoull(string_after(target, prefix), NULL, 10);
 }
 
+uint64_t sockets_network(int dir) {
+    return linked_inode(dir, "ns/net", "net:[");
+}
+
 static void use_network_of(SocketTable *table, int dir) {
-    uint64_t network = linked_inode(dir, "ns/net", "net:[");
+    uint64_t network = sockets_network(dir);
 
     if (network == table->network)
         return;
@@ -139,4 +97,65 @@ void sockets_free(SocketTable *table) {
         free(table->items[i].address);
     free(table->items);
     *table = (SocketTable){0};
+}
+
+static bool has_socket(pid_t pid, uint64_t inode) {
+    AUTO_FREE char *path = string_format("/proc/%d/fd", pid);
+    AUTO_CLOSEDIR DIR *descriptors = dir_list_at(AT_FDCWD, path);
+    struct dirent *entry;
+
+    for (size_t i = 0; descriptors && i < DESCRIPTORS_MAX && (entry = dir_next(descriptors)); i++)
+        if (linked_inode(dirfd(descriptors), entry->d_name, "socket:[") == inode)
+            return true;
+    return false;
+}
+
+bool sockets_find_owner(uint64_t inode, Process *process) {
+    AUTO_CLOSEDIR DIR *all = dir_list_at(AT_FDCWD, "/proc");
+
+    for (struct dirent *entry; inode && all && (entry = dir_next(all));) {
+        const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && has_socket(pid, inode) && process_read(pid, process) == 0)
+            return true;
+    }
+    return false;
+}
+
+uint64_t socket_inode(pid_t pid, int fd) {
+    AUTO_FREE char *path = string_format("/proc/%d/fd/%d", pid, fd);
+    return linked_inode(AT_FDCWD, path, "socket:[");
+}
+
+/* The kernel names it "TCP", "TCPv6", "MPTCP", "UDP" and so on. */
+Protocol socket_protocol(pid_t pid, int fd) {
+    AUTO_FREE char *path = string_format("/proc/%d/fd/%d", pid, fd);
+    char name[32] = "";
+
+    if (getxattr(path, "system.sockprotoname", name, sizeof name - 1) < 0)
+        return PROTOCOL_OTHER;
+    if (strstr(name, "TCP"))
+        return PROTOCOL_TCP;
+    return string_equal(name, "UDP") || string_equal(name, "UDPv6") ? PROTOCOL_UDP : PROTOCOL_OTHER;
+}
+
+static bool has_option(int socket, int level, int name) {
+    int value = 0;
+    socklen_t size = sizeof value;
+
+    return getsockopt(socket, level, name, &value, &size) == 0 && value != 0;
+}
+
+SocketOptions socket_read_options(pid_t pid, int fd, uint64_t inode) {
+    AUTO_CLOSE int pidfd = process_open_pidfd(pid);
+    AUTO_CLOSE int copy = pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
+    struct stat status;
+
+    if (copy < 0 || fstat(copy, &status) < 0 || status.st_ino != inode)
+        return (SocketOptions){0};
+    return (SocketOptions){
+        .known = true,
+        .reuses_address = has_option(copy, SOL_SOCKET, SO_REUSEADDR),
+        .reuses_port = has_option(copy, SOL_SOCKET, SO_REUSEPORT),
+        .only_ipv6 = has_option(copy, IPPROTO_IPV6, IPV6_V6ONLY),
+    };
 }

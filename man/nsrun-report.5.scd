@@ -123,6 +123,21 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	*denied_ungrouped_count* and *denied_tests* are as for files, and a group's
 	pattern is that path.
 
+*blocked_count*, *blocked*
+	Null unless the run had *--private net* and *--blame*. Else the number of
+	connections to something that the run did not start, and the first 100. Each
+	test counts once for each *address*, with the *origin* of its first attempt.
+	*blocked_groups*, *blocked_ungrouped_count* and *blocked_tests* are as for
+	files, and a group's pattern is the address.
+
+*port_clash_count*, *port_clashes*
+	Null unless the payload failed or timed out under *--blame*. Else the number of
+	binds that met a port which was taken, and the first 100; see below. Each test
+	counts once for each address.
+
+*full_scratch*
+	Null unless the payload failed and left an area full; see below.
+
 *debt*
 	Null unless the run had known debt. The leaks that the debt covers are not
 	counted in *leaks*, but here. For each kind of which there were any, *known* has
@@ -200,6 +215,10 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 *pid*, *command*
 	The command is a list of arguments, cut at 511 bytes in all.
 
+*parent*
+	The pid of its parent. If that is a leaked process too, the two are one entry
+	in the text of the report.
+
 *name*
 	The kernel's name for the process, of up to 15 bytes, or null.
 
@@ -246,6 +265,37 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 
 *processes*
 	The process tree, in the form of *timeout_tree*.
+
+## A port clash
+
+*address*, *port*, *origin*
+	What the bind asked for, spelt as in *listens*; its port as a number; and who
+	made the call.
+
+*holder*
+	The socket that was in its way: its *address*, a *kind*, a *uid* and an *origin*.
+
+	For the kind *run*, the origin is that of the bind which took the port. For
+	*outside*, it has the pid and the command of a process outside the run. *unseen*
+	is a process that had ended by the end of the run, or that nsrun may not look
+	at. Only these last two have a *uid*. *connection* is a TCP connection that is
+	open, or that lingers after it was closed. Its origin is that of the run's last
+	bind to the port, or null.
+
+## A full scratch
+
+*area*, *lacks*
+	The area, as for a leaked file; and *space* or *inodes*.
+
+*bytes*, *inodes*
+	What all the files in the area take. A hole in a file takes nothing.
+
+*largest*
+	The files and directories that each take more than a twentieth of that, the
+	largest first. Each has a *name*, a *type*, *bytes* and *inodes*. A directory
+	counts without those of its entries that are listed themselves, and _._ is the
+	area's own. Its *example* is one of the files that count, and the *origin* is
+	then that file's. Patterns and presets hide nothing here.
 
 ## An origin
 

@@ -232,6 +232,8 @@ static void tell_what_is_not_recorded(const SuiteEdit *suite, KindId id) {
         const Finding *finding = leaks->findings.items[i];
         if (finding->declined && !finding->stale && kind_has_debt(kind))
             tell(suite, "not recorded, as it was declined: %s", finding->pattern);
+        else if (finding->status == FINDING_OPEN && !kind->allow_key)
+            tell(suite, "a %s is no debt, and fails no run: %s", kind->one, finding->pattern);
         else if (finding->status == FINDING_OPEN && !kind_has_debt(kind))
             tell(suite, "a %s is no debt; to grant it, add: %s = %s", kind->one, kind->allow_key,
                  finding->pattern);

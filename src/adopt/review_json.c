@@ -82,8 +82,8 @@ static void set_identity(json_t *object, const Finding *finding) {
     const LeakKind *kind = leak_kinds[finding->kind];
 
     if (!kind_has_paths(kind)) {
-        jansson_set_text(object, kind_has_debt(kind) ? "program" : kind->allow_key,
-                         view_pattern(finding));
+        const char *key = kind->keys.name ? kind->keys.name : kind->allow_key;
+        jansson_set_text(object, kind_has_debt(kind) ? "program" : key, view_pattern(finding));
         return;
     }
     jansson_set_text(object, "pattern", finding->pattern);

@@ -86,7 +86,7 @@ static const char *find_permission(const SuiteReview *suite, const Sighting *sig
 
     if (kind_has_debt(kind))
         return first_to_cover(&suite->decisions[subject_of(kind_debt_key(kind))].allowed, sighting);
-    for (size_t i = 0; i < suite->writable.count; i++)
+    for (size_t i = 0; kind->allow_key && i < suite->writable.count; i++)
         if (path_beneath(sighting->has_unlisted ? sighting->pattern : sighting->name,
                          suite->writable.items[i]))
             return suite->writable.items[i];

@@ -161,7 +161,8 @@ char *view_allow_command(const ReviewView *view, const ViewEntry *entry) {
     const LeakKind *kind = leak_kinds[finding->kind];
     AUTO_TEXT Text option = {0};
 
-    if (!can_be_decided(finding) || (kind_has_paths(kind) && pattern_is_vague(finding->pattern)))
+    if (!kind->allow_key || !can_be_decided(finding) ||
+        (kind_has_paths(kind) && pattern_is_vague(finding->pattern)))
         return NULL;
     if (kind_has_debt(kind))
         return format_command("allow", "--config", view->config_named ? view->config : NULL, entry);

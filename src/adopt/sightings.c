@@ -83,6 +83,10 @@ static bool read_leak(const Reader *reader, const json_t *leak, Draft *draft) {
     /* Unlike `path`, `name` starts with ~/ or ./ where it can, and so holds on any machine. */
     if (kind_debt_key(kind) == DEBT_PROCESS) {
         read_process(leak, draft);
+    } else if (kind->keys.name) {
+        if (!read_path(leak, kind->keys.name, &draft->name))
+            return false;
+        text_add(&draft->pattern, draft->name.data);
     } else if (!read_path(leak, record_string(leak, "name") ? "name" : "path", &draft->name)) {
         return false;
     } else if (kind_has_debt(kind)) {

@@ -143,6 +143,8 @@ static int start_blame(Authority *authority, Error *error) {
         .root = plan->root,
         .account = plan->account,
         .allowed_processes = &plan->process_patterns,
+        .own_addresses =
+            plan->options->private_areas & PRIVATE_NET ? &plan->network.addresses : NULL,
         .confined = plan->options->confine,
         .payload = ledger->payload,
         .init = plan_has_init(plan) ? ledger->launcher : 0,

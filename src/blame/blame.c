@@ -80,6 +80,7 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     notebook->listener = setup->listener;
     notebook->account = setup->account;
     notebook->allowed_processes = setup->allowed_processes;
+    notebook->own_addresses = setup->own_addresses;
     notebook->records.started = clock_wall();
     started->inherited = list_inherited();
     started->outside = must_have(calloc(1, sizeof *started->outside));
@@ -170,4 +171,12 @@ bool blame_find_denied(const Blame *blame, Collector *collector) {
     if (blame->notebook.policy)
         denials_list(&blame->notebook.denials, collector);
     return blame->notebook.policy != NULL;
+}
+
+void blame_find_blocked(const Blame *blame, Collector *collector) {
+    connections_list_blocked(&blame->notebook.connections, &blame->notebook.bindings, collector);
+}
+
+const PortClashes *blame_find_clashes(const Blame *blame, Store *store) {
+    return bindings_list_clashes(&blame->notebook.bindings, store);
 }

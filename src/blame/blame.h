@@ -17,6 +17,7 @@
 #include "src/blame/snapshot.h"
 #include "src/blame/status.h"
 #include "src/blame/tracker.h"
+#include "src/leaks/clues.h"
 #include "src/leaks/collector.h"
 
 typedef struct Blame Blame;
@@ -34,6 +35,7 @@ typedef struct {
     const char *root;                 /* the path of the run root, where the agents lie */
     const Account *account;           /* the payload's user; NULL if that is the caller */
     const Strings *allowed_processes; /* patterns of those whose calls need not be readable */
+    const Strings *own_addresses;     /* with --private net, those of the host's name; else NULL */
     bool confined;
     pid_t payload; /* which waits to be released */
     pid_t init;    /* of its PID namespace, or 0 */
@@ -74,3 +76,9 @@ const Differences *blame_find_outside(const Blame *blame, const OutsideRules *ru
 
 /* Adds the writes that --confine denied. Returns false if those could not be worked out. */
 bool blame_find_denied(const Blame *blame, Collector *collector);
+
+/* Adds the connections that --private net blocked. */
+void blame_find_blocked(const Blame *blame, Collector *collector);
+
+/* The binds that met a port which was taken. */
+const PortClashes *blame_find_clashes(const Blame *blame, Store *store);

@@ -31,7 +31,8 @@ static struct { FUNCTIONS(LIBRARY_POINTER) } seccomp;
 static const char *const names[] = {FUNCTIONS(LIBRARY_NAME)};
 
 /* Every call that can add, remove or move a name, or that leads to a change of a file's size or
- * time. A write(2) needs no hook, since the open for it has one. */
+ * time. A write(2) needs no hook, since the open for it has one. The last rows, and connect, are
+ * about processes and ports. */
 static const CallShape shapes[] = {
     {"openat", CALL_OPEN, .dir = 1, .path = 2, .flags = 3},
     {"open", CALL_OPEN, .path = 1, .flags = 2},
@@ -46,6 +47,7 @@ static const CallShape shapes[] = {
     {"symlink", CALL_MAKE, .path = 2},
     {"symlinkat", CALL_MAKE, .dir = 2, .path = 3},
     {"bind", CALL_BIND, .path = 2},
+    {"connect", CALL_CONNECT},
     {"rename", CALL_RENAME, .path = 1, .new_path = 2},
     {"renameat", CALL_RENAME, .dir = 1, .path = 2, .new_dir = 3, .new_path = 4},
     {"renameat2", CALL_RENAME, .dir = 1, .path = 2, .new_dir = 3, .new_path = 4, .flags = 5},
@@ -108,7 +110,7 @@ static int add_rules(scmp_filter_ctx filter, const CallShape *shape) {
 
 /* libseccomp only compiles: older versions cannot load with the flags that are needed here. Returns
  * the number of instructions. */
-static int compile(struct sock_filter code[BPF_MAXINSNS]) {
+static int compile(bool hooks_connect, struct sock_filter code[BPF_MAXINSNS]) {
     AUTO_CLOSE int file = memfd_create("nsrun-filter", MFD_CLOEXEC);
     if (file < 0)
         return negative_errno();
@@ -118,7 +120,8 @@ static int compile(struct sock_filter code[BPF_MAXINSNS]) {
     if (r == 0 && second_architecture())
         r = seccomp.seccomp_arch_add(filter, second_architecture());
     for (size_t i = 0; r == 0 && i < COUNT_OF(shapes); i++)
-        r = add_rules(filter, &shapes[i]);
+        if (hooks_connect || shapes[i].kind != CALL_CONNECT)
+            r = add_rules(filter, &shapes[i]);
     if (r == 0)
         r = seccomp.seccomp_export_bpf(filter, file);
     seccomp.seccomp_release(filter);
@@ -188,7 +191,7 @@ static long load(const struct sock_fprog *program) {
     return listener;
 }
 
-int filter_install(Error *error) {
+int filter_install(bool hooks_connect, Error *error) {
     struct sock_filter code[BPF_MAXINSNS];
 
     int r = load_library(error);
@@ -196,7 +199,7 @@ int filter_install(Error *error) {
         r = check_listeners(error);
     if (r < 0)
         return r;
-    r = compile(code);
+    r = compile(hooks_connect, code);
     if (r < 0)
         return FAIL(error, r, "cannot compile the seccomp filter: %m; use libseccomp 2.5 or later");
 

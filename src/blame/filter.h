@@ -8,8 +8,8 @@
 
 /* Installs it in this process, for all its descendants, and returns the listener. From then on each
  * hooked call waits for an answer, so make none until somebody serves the listener. Without
- * CAP_SYS_ADMIN this sets no_new_privs. */
-int filter_install(Error *error);
+ * CAP_SYS_ADMIN this sets no_new_privs. Only a private network needs `hooks_connect`. */
+int filter_install(bool hooks_connect, Error *error);
 
 /* Whether this kernel makes a hooked call again whenever a signal has interrupted it. */
 bool filter_restarts_calls(void);
@@ -22,6 +22,7 @@ typedef enum {
     CALL_LINK,
     CALL_MAKE, /* any other new name: mknod, symlink */
     CALL_BIND,
+    CALL_CONNECT,
     CALL_RENAME,
     CALL_UNLINK,
     CALL_RMDIR,

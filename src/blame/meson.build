@@ -1,6 +1,8 @@
 sources += files(
   'adapter.c',
+  'bindings.c',
   'blame.c',
+  'blocked.c',
   'call.c',
   'call_origin.c',
   'checkout.c',
@@ -25,6 +27,7 @@ sources += files(
   'records.c',
   'ring_calls.c',
   'snapshot.c',
+  'socket_calls.c',
   'survey.c',
   'task.c',
   'tracker.c',

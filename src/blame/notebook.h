@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "ns/account.h"
+#include "src/blame/blocked.h"
 #include "src/blame/denied.h"
 #include "src/blame/filter.h"
 #include "src/blame/records.h"
@@ -18,6 +19,7 @@ typedef struct {
     const LandlockPolicy *policy; /* NULL unless confined */
     const Account *account;       /* the payload's user, with whose rights paths are looked up */
     const Strings *allowed_processes; /* patterns of those that nsrun need not be able to follow */
+    const Strings *own_addresses;     /* of a private network, beside the loopback's; else NULL */
     Tracker *tracker;
 
     /* It guards the rest, and is never held while the payload is read. */
@@ -25,5 +27,7 @@ typedef struct {
     bool closed; /* nothing changes any more */
     Records records;
     Denials denials;
+    Bindings bindings;
+    Connections connections;
     BlameStatus *status;
 } Notebook;

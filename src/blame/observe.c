@@ -4,6 +4,7 @@
 
 #include "src/blame/file_calls.h"
 #include "src/blame/ring_calls.h"
+#include "src/blame/socket_calls.h"
 
 typedef struct {
     Notebook *notebook;
@@ -30,6 +31,10 @@ static void dispatch(Call *call) {
         break;
     case CALL_BIND:
         observe_socket_file(call);
+        observe_port(call);
+        break;
+    case CALL_CONNECT:
+        observe_connection(call);
         break;
     case CALL_RENAME:
         observe_rename(call);

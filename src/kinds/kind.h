@@ -17,6 +17,7 @@ typedef enum {
     KIND_OUTSIDE, /* left anywhere else */
     KIND_CHANGED, /* there before the run, and modified or deleted */
     KIND_DENIED,  /* a write that --confine denied */
+    KIND_BLOCKED, /* a connection that --private net blocked */
     KIND_COUNT
 } KindId;
 
@@ -64,6 +65,7 @@ typedef struct {
     const char *list, *count, *groups, *ungrouped, *tests;
     bool at_top;          /* they are keys of the report itself, and not of its `leaks` */
     bool list_never_null; /* the lists are empty, and not null, if there was no search */
+    const char *name;     /* the key of a leak's name, if that is no path and no command */
 } KindKeys;
 
 typedef struct {
@@ -91,6 +93,10 @@ typedef struct {
     /* How it is shown. Each adds plain text, with no prefix and no newline. */
     void (*headline)(const Options *options, const LeakSet *set, bool cut_short, Text *line);
     void (*describe)(const Leak *leak, Text *line); /* "upload-x: directory, 2 KiB" */
+
+    /* For a kind whose leaks may be parts of others: adds the lines for a leak's parts, with no
+     * more than `most` of them named. Else NULL. */
+    void (*describe_parts)(const Leak *leak, size_t most, Strings *lines);
 
     /* Sets all its keys but `origin`. The example of a group is not wanted `in_full`. */
     void (*to_json)(const Leak *leak, bool in_full, json_t *object);

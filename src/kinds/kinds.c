@@ -1,10 +1,11 @@
 #include "src/kinds/kind.h"
 
-extern const LeakKind kind_file, kind_process, kind_outside, kind_changed, kind_denied;
+extern const LeakKind kind_file, kind_process, kind_outside, kind_changed, kind_denied,
+    kind_blocked;
 
 const LeakKind *const leak_kinds[KIND_COUNT] = {
     [KIND_FILE] = &kind_file,       [KIND_PROCESS] = &kind_process, [KIND_OUTSIDE] = &kind_outside,
-    [KIND_CHANGED] = &kind_changed, [KIND_DENIED] = &kind_denied,
+    [KIND_CHANGED] = &kind_changed, [KIND_DENIED] = &kind_denied,   [KIND_BLOCKED] = &kind_blocked,
 };
 
 const char *const gate_id_names[GATE_COUNT] = {

@@ -1,4 +1,5 @@
 sources += files(
+  'blocked.c',
   'changed.c',
   'collect.c',
   'denied.c',

@@ -132,6 +132,7 @@ void contents_to_json(const FileFacts *facts, json_t *object) {
 
 void process_to_json(const ProcessNote *note, json_t *object) {
     jansson_set(object, "pid", jansson.json_integer(note->pid));
+    jansson_set(object, "parent", jansson_count_if(note->parent > 0, (uint64_t)note->parent));
     set_command(object, note->command, note->command_length);
     jansson_set_text(object, "name", string_unless_empty(note->name));
 

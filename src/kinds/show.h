@@ -42,5 +42,5 @@ json_t *origin_to_json(const Origin *origin);
 /* Sets `bytes` and `holds`. */
 void contents_to_json(const FileFacts *facts, json_t *object);
 
-/* Sets `pid`, `command`, `name` and `listens`. */
+/* Sets `pid`, `parent`, `command`, `name` and `listens`. */
 void process_to_json(const ProcessNote *note, json_t *object);

@@ -145,7 +145,8 @@ static int prepare(Launcher *launcher, Error *error) {
         r = confine(spec, &launcher->places, error);
     /* A suite runs even without the hook. The authority says why there is none. */
     if (r == 0 && spec->blame)
-        launcher->listener = filter_install(&spec->blame->no_hook);
+        launcher->listener =
+            filter_install(plan->options->private_areas & PRIVATE_NET, &spec->blame->no_hook);
     if (r == 0)
         r = account_become(plan->account, error);
     return r < 0 ? r : report_ready(launcher, error);

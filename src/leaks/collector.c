@@ -1,6 +1,7 @@
 /* Each leak is counted three times: among all, in the group of its pattern, and under its cause.
  * The cause is the innermost frame of its stack. For a leak with no stack it is the pattern, which
- * is settled only at the end, so each group counts those leaks apart from its others. */
+ * is settled only at the end, so each group counts those leaks apart from its others. A part of
+ * another leak has no cause of its own. */
 #include "src/leaks/collector.h"
 
 #include <stdlib.h>
@@ -18,7 +19,8 @@
 #define ROOM_FOR_TESTS ((size_t)512 << 10)
 
 typedef struct {
-    Tally with_stack, without_stack;
+    Tally of_pattern; /* the leaks whose cause is the group's pattern */
+    Tally others;
     Map sources;
 } GroupTallies;
 
@@ -34,6 +36,7 @@ struct Collector {
     unsigned areas;
 
     Tally all;
+    uint64_t parts;
     Grouper grouper; /* with GroupTallies */
     Map lines;       /* of Line */
     Sample *listed[LEAKS_LISTED_MAX];
@@ -47,16 +50,16 @@ struct Collector {
 static void merge_tallies(void *into, void *from) {
     GroupTallies *large = into, *small = from;
 
-    tally_merge(&large->with_stack, &small->with_stack);
-    tally_merge(&large->without_stack, &small->without_stack);
+    tally_merge(&large->others, &small->others);
+    tally_merge(&large->of_pattern, &small->of_pattern);
     source_tallies_merge(&large->sources, &small->sources);
 }
 
 static void release_tallies(void *data) {
     GroupTallies *tallies = data;
 
-    tally_free(&tallies->with_stack);
-    tally_free(&tallies->without_stack);
+    tally_free(&tallies->others);
+    tally_free(&tallies->of_pattern);
     source_tallies_free(&tallies->sources);
     free(tallies);
 }
@@ -119,11 +122,14 @@ static void count(Collector *collector, const Leak *leak) {
     if (!group->data)
         group->data = must_have(calloc(1, sizeof(GroupTallies)));
     GroupTallies *tallies = group->data;
-    if (leak->origin && leak->origin->stack.count > 0) {
-        tally_add(&tallies->with_stack, &passing);
+    if (leak->is_part) {
+        tally_add(&tallies->others, &passing);
+        collector->parts++;
+    } else if (leak->origin && leak->origin->stack.count > 0) {
+        tally_add(&tallies->others, &passing);
         tally_add(tally_of_line(collector, stack_at(&leak->origin->stack, 0)), &passing);
     } else {
-        tally_add(&tallies->without_stack, &passing);
+        tally_add(&tallies->of_pattern, &passing);
     }
     source_tallies_add(&tallies->sources, leak->origin);
     tally_add(&collector->all, &passing);
@@ -131,12 +137,12 @@ static void count(Collector *collector, const Leak *leak) {
     sample_drop(passing.sample);
 }
 
-void collector_add(Collector *collector, const Leak *leak) {
+bool collector_add(Collector *collector, const Leak *leak) {
     const CollectorRules *rules = &collector->rules;
 
     if (!rules->is_known) {
         count(collector, leak);
-        return;
+        return true;
     }
     Leak judged = *leak;
     bool is_known = rules->is_known(&judged, rules->known_context);
@@ -145,6 +151,7 @@ void collector_add(Collector *collector, const Leak *leak) {
         collector->known->is_known = true;
     }
     count(is_known ? collector->known : collector, &judged);
+    return !is_known;
 }
 
 void collector_add_unnamed(Collector *collector, uint64_t count) {
@@ -249,15 +256,16 @@ static void store_groupings(Collector *collector, Store *store, LeakSet *set) {
         add_candidate(&candidates, &((Line *)collector->lines.items[i])->tally, NULL, NULL);
     for (size_t i = 0; i < count; i++) {
         GroupTallies *tallies = groups[i]->data;
-        add_candidate(&candidates, &tallies->without_stack, groups[i]->pattern, NULL);
+        add_candidate(&candidates, &tallies->of_pattern, groups[i]->pattern, NULL);
     }
     set->by_cause = store_groups(collector, &candidates, store);
+    set->by_cause.rest -= collector->parts;
 
     /* From here on, one tally of each group has all its leaks. */
     for (size_t i = 0; i < count; i++) {
         GroupTallies *tallies = groups[i]->data;
-        tally_merge(&tallies->without_stack, &tallies->with_stack);
-        add_candidate(&candidates, &tallies->without_stack, groups[i]->pattern, &tallies->sources);
+        tally_merge(&tallies->of_pattern, &tallies->others);
+        add_candidate(&candidates, &tallies->of_pattern, groups[i]->pattern, &tallies->sources);
     }
     set->by_pattern = store_groups(collector, &candidates, store);
 }
@@ -276,6 +284,7 @@ static LeakSet *store_set(Collector *collector, Store *store) {
             collector->extent == SEARCH_COMPLETE ? NULL : store_string(store, collector->why.text),
         .areas = collector->areas,
         .count = collector->all.count,
+        .wholes = collector->all.count - collector->parts,
         .listed = listed,
         .listed_count = collector->listed_count,
         .by_test = tally_store_tests(&collector->all, store, &room),

@@ -32,8 +32,8 @@ typedef struct Collector Collector;
 
 Collector *collector_new(const CollectorRules *rules);
 
-/* Copies whatever it keeps, the origin and the facts included. */
-void collector_add(Collector *collector, const Leak *leak);
+/* Copies whatever it keeps, the origin and the facts included. Returns false for known debt. */
+bool collector_add(Collector *collector, const Leak *leak);
 
 /* Counts leaks of which nothing is known. */
 void collector_add_unnamed(Collector *collector, uint64_t count);

@@ -52,6 +52,7 @@ typedef struct {
     Area area;            /* AREA_NONE unless it lies in a place of the run's */
     size_t own_length;    /* how much of `name` is directories that nsrun made */
     const Origin *origin; /* NULL if unknown. In a LeakSet, equal origins have equal addresses. */
+    bool is_part; /* the entry of another leak shows it, as that of a server shows its workers */
     FileFacts file;
     const char
         *debt; /* the pattern of known debt that covers it, even if that is used up; or NULL */
@@ -131,6 +132,7 @@ typedef struct LeakSet {
     unsigned areas;  /* bit N is set if Area N was looked in */
 
     uint64_t count;
+    uint64_t wholes; /* those that are no part of another, which are all that `by_cause` has */
     const Leak *const *listed;
     size_t listed_count;
     LeakGroups by_pattern;

@@ -3,6 +3,7 @@ sources += files(
   'collector.c',
   'copy.c',
   'describe.c',
+  'fillers.c',
   'fold.c',
   'groups.c',
   'keep.c',

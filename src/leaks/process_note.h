@@ -11,7 +11,7 @@
 #define PROCESSES_NOTED_MAX 1000
 
 typedef struct {
-    pid_t pid;
+    pid_t pid, parent;
     unsigned depth;
     char state;
     int ended_by;  /* a signal; 0 if it outlived KILL */

@@ -47,6 +47,16 @@ static void add_what(const Page *page, const LeakKind *kind, const LeakGroup *ca
     page_add(page, STYLE_PLAIN, "    such as %s", example.data);
 }
 
+static void add_parts(const Page *page, const LeakKind *kind, const Leak *leak, size_t most) {
+    Strings lines = {0};
+
+    if (kind->describe_parts)
+        kind->describe_parts(leak, most, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        page_add(page, STYLE_PLAIN, "    %s", lines.items[i]);
+    strings_free(&lines);
+}
+
 static void add_stack(const Page *page, const Stack *stack, size_t most) {
     for (size_t i = 0; i < stack->count && i < most; i++) {
         AUTO_TEXT Text place = {0};
@@ -66,14 +76,17 @@ static void show_process_of(const Origin *origin, Text *line) {
     show_command(origin->command, origin->command_length, sizeof origin->command, line);
 }
 
-/* For leaks that all have the same test, or none. The process is a clue to where they came from, so
- * it is left out where the test and the line say that already. */
+void show_maker(const Page *page, const Origin *origin, Text *line) {
+    show_test(origin->test, origin->phase, line);
+    if (page->options->verbose || line->length == 0 || origin->stack.count == 0)
+        show_process_of(origin, line);
+}
+
+/* For leaks that all have the same test, or none. */
 static void add_only_test(const Page *page, const LeakKind *kind, const Origin *origin) {
     AUTO_TEXT Text line = {0};
 
-    show_test(origin->test, origin->phase, &line);
-    if (page->options->verbose || line.length == 0 || origin->stack.count == 0)
-        show_process_of(origin, &line);
+    show_maker(page, origin, &line);
     if (line.length > 0)
         page_add(page, STYLE_PLAIN, "    %s %s", kind->verb, line.data);
 }
@@ -121,6 +134,7 @@ void render_cause(const Page *page, const LeakKind *kind, const LeakGroup *cause
     const Origin *origin = cause->example->origin;
 
     add_what(page, kind, cause);
+    add_parts(page, kind, cause->example, detail.parts);
     if (origin)
         add_stack(page, &origin->stack, detail.frames);
     if (cause->tests.count > 0 && cause->tests.items[0].count < cause->count)

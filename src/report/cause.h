@@ -11,16 +11,20 @@
 
 #include "src/report/page.h"
 
-/* How many lines an entry may have for its stack, and for its tests. */
+/* How many lines an entry may have for its stack, for its tests, and for the parts of its example.
+ */
 typedef struct {
-    size_t frames, tests;
+    size_t frames, tests, parts;
 } Detail;
 
-#define DETAIL_BRIEF ((Detail){1, 1})
-#define DETAIL_USUAL ((Detail){4, 4})
-#define DETAIL_FULL ((Detail){SIZE_MAX, SIZE_MAX})
+#define DETAIL_BRIEF ((Detail){1, 1, 0})
+#define DETAIL_USUAL ((Detail){4, 4, 6})
+#define DETAIL_FULL ((Detail){SIZE_MAX, SIZE_MAX, SIZE_MAX})
 
 void render_cause(const Page *page, const LeakKind *kind, const LeakGroup *cause, Detail detail);
+
+/* Adds "in TEST". The process follows as a clue, unless the test and the line are both known. */
+void show_maker(const Page *page, const Origin *origin, Text *line);
 
 /* Returns whether the cause is a line of the project's code, and if so gives it. */
 bool cause_find_line(const LeakGroup *cause, Frame *frame);

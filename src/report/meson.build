@@ -1,5 +1,6 @@
 sources += files(
   'cause.c',
+  'clues.c',
   'hang.c',
   'markdown.c',
   'outcome.c',

@@ -7,6 +7,7 @@
 
 #include "cgroup/resources.h"
 #include "src/kinds/collect.h"
+#include "src/leaks/clues.h"
 #include "src/leaks/hang.h"
 #include "src/options/options.h"
 #include "src/run/ledger.h"
@@ -44,9 +45,11 @@ typedef struct {
     CgroupUsage usage;
     Space space;
     Area full_area;
-    bool evidence_was_removed; /* the payload failed, and had files that --keep would have saved */
-    bool lacked_rights;        /* it failed as a setuid program, in an optional user namespace */
-    Landmarks landmarks;       /* if a report will name them */
+    const Fillers *fillers;     /* of that area; NULL if it could not be read */
+    const PortClashes *clashes; /* NULL unless the payload failed under --blame */
+    bool evidence_was_removed;  /* the payload failed, and had files that --keep would have saved */
+    bool lacked_rights;         /* it failed as a setuid program, in an optional user namespace */
+    Landmarks landmarks;        /* if a report will name them */
     const Strings *patterns, *process_patterns;
     uint64_t *matches, *process_matches; /* for each pattern */
     size_t fallback_count, problem_count;

@@ -88,7 +88,11 @@ static const char *title_of_ending(const Outcome *outcome, Verdict verdict) {
         return "Timeout";
     if (outcome->usage.oom_kills > 0)
         return "Out of memory";
-    return verdict_is_cut_short(verdict) ? "Cut short" : NULL;
+    if (verdict_is_cut_short(verdict))
+        return "Cut short";
+    if (outcome->space != SPACE_LEFT)
+        return "Scratch full";
+    return outcome->clashes && outcome->clashes->count > 0 ? "Port taken" : NULL;
 }
 
 /* The annotations of one level: errors, or warnings. */
@@ -126,7 +130,7 @@ static void annotate_lines(Level *level) {
             if (!(level->kinds & kind_bit(id)) || rank >= set->by_cause.count)
                 continue;
             const LeakGroup *cause = &set->by_cause.items[rank];
-            bool is_last = level->placed[id] + cause->count == set->count;
+            bool is_last = level->placed[id] + cause->count == set->wholes;
             if (!cause_find_line(cause, &frame) || (level->room == 0 && !is_last))
                 continue;
             annotate_line(level, id, cause, &frame);
@@ -140,7 +144,7 @@ static void annotate_kinds(const Level *level) {
 
     for (KindId id = 0; id < KIND_COUNT; id++) {
         if (!(level->kinds & kind_bit(id)) ||
-            level->placed[id] == leaks_of(&level->outcome->leaks, id)->count)
+            level->placed[id] == leaks_of(&level->outcome->leaks, id)->wholes)
             continue;
         render_leaks(&page, kind_bit(id));
         render_advice(&page, kind_bit(id));

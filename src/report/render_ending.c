@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "ns/rlimit.h"
 #include "src/kinds/show.h"
+#include "src/report/clues.h"
 #include "src/report/hang.h"
 #include "src/report/render.h"
 
@@ -81,16 +82,6 @@ static void add_refused_forks(const Options *options, const CgroupUsage *usage, 
                     options->suite, usage->forks_refused);
 }
 
-static void add_full_scratch(const Options *options, const Outcome *outcome, Text *out) {
-    bool bytes = outcome->space == SPACE_NO_BYTES;
-    const char *remedy = bytes ? "raise --tmp-size" : "raise --tmp-inodes";
-
-    if (outcome->scratch == SCRATCH_DIR && outcome->full_area == AREA_TMPDIR)
-        remedy = "make room, or choose another --base";
-    message_add(out, "suite '%s' left its scratch full: %s has no %s left; %s", options->suite,
-                area_info[outcome->full_area].place, bytes ? "space" : "inodes", remedy);
-}
-
 static void add_confinement_reminder(const Options *options, const Outcome *outcome, Text *out) {
     AUTO_TEXT Text more = {0};
 
@@ -126,8 +117,10 @@ static void add_limits(const Options *options, const Outcome *outcome, Verdict v
 
     if (outcome->usage.forks_refused > 0)
         add_refused_forks(options, &outcome->usage, out);
-    if (failed && outcome->space != SPACE_LEFT)
-        add_full_scratch(options, outcome, out);
+    if (failed) {
+        render_full_scratch(&(Page){options, outcome, out});
+        render_port_clashes(&(Page){options, outcome, out});
+    }
     for (size_t i = 0; i < options->rlimits.count; i++)
         if (ended_payload(options->rlimits.items[i], outcome))
             message_add(out, "suite '%s' hit --rlimit %s; raise the limit", options->suite,

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "src/kinds/show.h"
 #include "src/kinds/to_json.h"
+#include "src/report/clues.h"
 #include "src/report/hang.h"
 #include "src/report/render.h"
 
@@ -168,6 +169,7 @@ void render_json(const Options *options, const Outcome *outcome, Text *out) {
                 allowed(outcome->process_patterns, outcome->process_matches));
     jansson_set(report, "usage", usage(outcome));
     hang_to_json(outcome, report);
+    clues_to_json(outcome, report);
     jansson_set_text(report, "kept", string_unless_empty(outcome->kept));
     jansson_set_text(report, "kept_private", string_unless_empty(outcome->kept_private));
     jansson_write(out, report);

@@ -82,7 +82,7 @@ static void add_headline(const Page *page, KindId id) {
 static void add_kind(const Page *page, KindId id, const Layout *layout) {
     const LeakSet *set = leaks_of(&page->outcome->leaks, id);
     const LeakGroups *causes = &set->by_cause;
-    uint64_t rest = set->count;
+    uint64_t rest = set->wholes;
 
     add_headline(page, id);
     for (size_t i = 0; i < layout->shown[id]; i++) {
@@ -92,7 +92,7 @@ static void add_kind(const Page *page, KindId id, const Layout *layout) {
     if (rest > 0)
         page_add(page, STYLE_PLAIN, "  ... and %" PRIu64 " more%s", rest,
                  layout->shown[id] < causes->count ? "; --verbose shows the rest" : "");
-    if (page->options->verbose && set->count > causes->count)
+    if (page->options->verbose && set->wholes > causes->count)
         add_each_by_name(page, leak_kinds[id], set);
 }
 

@@ -41,7 +41,7 @@ static void add_leaks(const Outcome *outcome, Text *out) {
     markdown_leak_table(out);
     for (KindId id = 0; id < KIND_COUNT; id++) {
         const LeakSet *set = leaks_of(&outcome->leaks, id);
-        rest += set->count;
+        rest += set->wholes;
         for (size_t i = 0; i < set->by_cause.count && i < ROWS_PER_KIND; i++) {
             add_cause(leak_kinds[id], &set->by_cause.items[i], out);
             rest -= set->by_cause.items[i].count;

@@ -7,6 +7,7 @@
 
 #include "base/walk.h"
 #include "ns/user.h"
+#include "src/leaks/fillers.h"
 #include "src/leaks/patterns.h"
 #include "src/run/environment.h"
 #include "src/toolchains/presets.h"
@@ -93,4 +94,39 @@ void find_clues(const LiveRun *run, const Places *places, Outcome *outcome) {
     if (outcome->user_namespace_optional && run->ledger->course.payload.name[0])
         outcome->lacked_rights = patience_run(run->patience, WAIT_FOR_DISK, check_last_program,
                                               (void *)run, -1) == -EPERM;
+}
+
+typedef struct {
+    const LiveRun *run;
+    const Places *places;
+    Outcome *outcome;
+} Tracing;
+
+static bool find_origin(const void *blame, int directory, const char *name, Origin *origin) {
+    return blame_find_origin(blame, directory, name, origin);
+}
+
+static int trace(void *context) {
+    const Tracing *tracing = context;
+    const Blame *blame = tracing->run->blame;
+    Outcome *outcome = tracing->outcome;
+    AUTO_GIVE_BACK OwnRights rights = {0};
+    Error unused;
+
+    if (blame)
+        outcome->clashes = blame_find_clashes(blame, outcome->store);
+    if (outcome->space == SPACE_LEFT ||
+        account_borrow(tracing->run->plan->account, &rights, &unused) < 0)
+        return 0;
+    const FillerSearch search = {places_fd(tracing->places, outcome->full_area),
+                                 outcome->space == SPACE_NO_INODES, blame ? find_origin : NULL,
+                                 blame};
+    outcome->fillers = fillers_find(&search, outcome->store);
+    return 0;
+}
+
+void trace_clues(const LiveRun *run, const Places *places, Outcome *outcome) {
+    if (run->blame || outcome->space != SPACE_LEFT)
+        (void)patience_run(run->patience, WAIT_FOR_DISK, trace, &(Tracing){run, places, outcome},
+                           -1);
 }

@@ -5,3 +5,6 @@
 #include "src/teardown/live_run.h"
 
 void find_clues(const LiveRun *run, const Places *places, Outcome *outcome);
+
+/* After blame_stop: adds what filled the scratch, and which ports were found taken. */
+void trace_clues(const LiveRun *run, const Places *places, Outcome *outcome);

@@ -190,10 +190,14 @@ void inspect(const Resources *resources, const LiveRun *run, const FileIds *held
     if (!course_payload_ran(course))
         return;
     outcome_update(outcome, run->ledger);
-    if (verdict_of_payload(options, outcome).exit_code != 0)
+    const Verdict verdict = verdict_of_payload(options, outcome);
+    if (verdict.exit_code != 0)
         find_clues(run, &places, outcome);
     note_whole_hang(run, outcome);
     find_leaks(&inspection, &places, held);
+    /* Somebody who has interrupted the run is waiting for it to end, and needs no explanation. */
+    if (verdict.exit_code != 0 && verdict.reason != REASON_INTERRUPTED)
+        trace_clues(run, &places, outcome);
     if (options->keep)
         keep_if_failed(&inspection);
 }

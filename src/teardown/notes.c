@@ -55,7 +55,8 @@ static void note_one(size_t index, bool may_block, void *context) {
     bool has_room = notes->listed < noting->room;
     bool wants_command = has_room || (noting->allowing && noting->allowing->process_patterns);
     AUTO_FREE char *command = must_have(malloc(COMMAND_MATCHED_MAX));
-    ProcessNote note = {process->pid, process->depth, process->state, noting->ended_by};
+    ProcessNote note = {process->pid, process->parent, process->depth, process->state,
+                        noting->ended_by};
 
     size_t length =
         may_block && wants_command ? process_command(process, command, COMMAND_MATCHED_MAX) : 0;

@@ -43,6 +43,7 @@ def test_the_report_of_a_leaky_run(matrix):
     areas = ["tmpdir", "root"] + ["beneath-mount"] * (matrix.mode.scratch == "tmpfs")
     for process in report["leaks"]["processes"] + report["leaks"]["process_groups"]:
         assert process.pop("name") in ("sleep", None)
+        assert process.pop("parent") > 0 and process.pop("listens") == []
     for group in report["leaks"]["file_groups"] + report["leaks"]["process_groups"]:
         assert [source["count"] for source in group.pop("sources")] == [1]
     sleeper = dict(pid=int(daemon), command=["sleep", "300"], origin=None)

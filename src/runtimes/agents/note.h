@@ -13,6 +13,11 @@
 
 #define NOTE_PREFIX "/dev/null/nsrun-note/"
 
+/* A bind or a connect has no path, and goes by one of these. The second is for a connection to a
+ * name server, which Node makes on a thread of its pool. */
+#define NOTE_PATH_OF_SOCKET "/dev/null/nsrun-socket"
+#define NOTE_PATH_OF_LOOKUP "/dev/null/nsrun-lookup"
+
 /* What lies beyond this is not read, which loses only outer frames. */
 #define NOTE_SIZE_MAX 12288
 
