@@ -116,6 +116,40 @@ static void plan_pruning(DebtPattern *debt, const DebtNeed *need) {
     }
 }
 
+/* How many leaks of the current runs these lines have no room for. */
+static uint64_t count_excess(const DebtPattern *debt, const PastRuns *past, const Map *quotas) {
+    Ceilings ceilings = {0};
+    uint64_t excess = 0;
+
+    for (size_t i = 0; i < quotas->count; i++) {
+        const Debt line = quota_as_debt(quotas->items[i], debt->key, debt->pattern);
+        ceilings_add(&ceilings, &line);
+    }
+    for (size_t i = 0; i < debt->sightings.count; i++) {
+        const Sighting *sighting = debt->sightings.items[i];
+        const PastRun *run = past_runs_at(past, sighting->run);
+        const Charge charge = sighting_charge(sighting);
+        if (i > 0 && debt->sightings.items[i - 1]->run != sighting->run)
+            ceilings_reset(&ceilings);
+        ceilings.cpus = run->cpus;
+        ceilings.program = run->command->program;
+        if (sighting->is_current)
+            excess += charge.count - ceilings_charge(&ceilings, &charge).known;
+    }
+    ceilings_free(&ceilings);
+    return excess;
+}
+
+/* A leak may draw on a line that is not its own, such as that of a test which did not run. That
+ * line then looks paid, but the run would fail without it. */
+static void keep_what_is_drawn_on(DebtPattern *debt, const PastRuns *past) {
+    if (sum_of(&debt->pruned) == sum_of(&debt->stated) ||
+        count_excess(debt, past, &debt->pruned) <= count_excess(debt, past, &debt->stated))
+        return;
+    map_free(&debt->pruned, NULL);
+    raise_all(&debt->pruned, &debt->stated);
+}
+
 void debt_pattern_plan(DebtPattern *debt, const PastRuns *past) {
     DebtNeed to_record = debt_need(debt, past, NEED_TO_RECORD);
     DebtNeed to_keep = debt_need(debt, past, NEED_TO_KEEP);
@@ -131,6 +165,7 @@ void debt_pattern_plan(DebtPattern *debt, const PastRuns *past) {
             raise_all(&debt->pruned, &debt->stated);
         else
             plan_pruning(debt, &to_keep);
+        keep_what_is_drawn_on(debt, past);
     }
     debt_need_free(&to_record);
     debt_need_free(&to_keep);

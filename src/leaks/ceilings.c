@@ -126,6 +126,9 @@ static uint64_t take_from(Ceiling *ceiling, const OriginKey *origin, uint64_t co
     const uint64_t shared = ceiling->of_scope[DEBT_OF_SHARED_CODE];
     uint64_t left = count;
 
+    if (origin->pid == 0 && !origin->test)
+        left -= take(&ceiling->used_blindly,
+                     (shared + ceiling->of_scope[DEBT_OF_WORKER]) * all->cpus, left);
     if (origin->shared && shared > 0)
         left -= repeats_add(&ceiling->shared, origin, true, 0, left, shared);
     /* Shared code has the name of the first test that needed it, and its debt may have been
@@ -133,9 +136,6 @@ static uint64_t take_from(Ceiling *ceiling, const OriginKey *origin, uint64_t co
     if (!origin->shared || origin->test)
         left -= take_from_tests(ceiling, origin, left);
     left -= take_from_anyones(ceiling, origin, left, all->program);
-    if (origin->pid == 0 && !origin->test)
-        left -= take(&ceiling->used_blindly,
-                     (shared + ceiling->of_scope[DEBT_OF_WORKER]) * all->cpus, left);
     return count - left;
 }
 
@@ -167,20 +167,19 @@ static uint64_t charge_to(Ceiling *ceiling, const Charge *charge, uint64_t count
     return count;
 }
 
-/* A directory comes before what is in it, and then a name with more fixed text before one with
- * less: upload-*.png before upload-*. */
-static int compare_patterns(const void *a, const void *b) {
-    const char *patterns[] = {(*(Ceiling *const *)a)->pattern, (*(Ceiling *const *)b)->pattern};
-    int depth[] = {0, 0}, weight[] = {0, 0};
+static int narrowness(const char *pattern) {
+    int weight = 0;
 
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        for (const char *at = patterns[i]; *at; at++) {
-            depth[i] += *at == '/';
-            weight[i] += *at == '*' ? -1 : *at == '?' ? 1 : 2;
-        }
-    if (depth[0] != depth[1])
-        return depth[0] - depth[1];
-    return weight[0] != weight[1] ? weight[1] - weight[0] : strcmp(patterns[0], patterns[1]);
+    for (const char *at = pattern; *at; at++)
+        weight += *at == '*' ? -1 : *at == '?' ? 1 : 2;
+    return weight;
+}
+
+/* More fixed text comes first: upload-*.png before upload-*, and cache/v2 before cache. */
+static int compare_patterns(const void *a, const void *b) {
+    const char *x = (*(Ceiling *const *)a)->pattern, *y = (*(Ceiling *const *)b)->pattern;
+    int order = narrowness(y) - narrowness(x);
+    return order != 0 ? order : strcmp(x, y);
 }
 
 /* Goes through the patterns that cover the charge. `*index` must be 0 at first. */
