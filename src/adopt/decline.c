@@ -22,7 +22,8 @@ static bool may_be_history(int fd) {
     return !start[0] || start[0] == '{' || string_equal(start, "\xef\xbb\xbf{");
 }
 
-/* The lock spans the search for a repeat and the append. */
+/* The lock is held from the search for the same decision until the append, so that two calls at
+ * once write one line. */
 static int open_locked(const char *path, Error *error) {
     if (!path)
         return FAIL(error, EINVAL, "--history is missing; name a file that review reads");

@@ -1,3 +1,7 @@
+/* For an ordinary user this only reads two files. The care is for root: with --user, the suite can
+ * often write to the checkout, and so to the config file of the next run. A file that others can
+ * change is therefore opened with that user's rights, and trust.c decides which of its keys hold.
+ */
 #include "src/options/layers.h"
 
 #include <sys/stat.h>
@@ -57,7 +61,8 @@ static int read_layer(Layer *layer, const Account *user, const char *suite, Erro
     return r < 0 ? r : config_parse(layer->path, &content, suite, &layer->settings, error);
 }
 
-/* Of the layers, only the secure ones have been read so far. */
+/* The user that the suite will run as, or NULL. A file that others can change has no say in that,
+ * since only the secure layers have been read so far. */
 static const char *user_in_force(const Layer *layers, const Options *given) {
     if (given->user)
         return given->user;

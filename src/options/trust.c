@@ -1,3 +1,6 @@
+/* A config file can name commands to run and files to write. If root obeyed one that another user
+ * can edit, that user would have root's rights. So each key is judged by what it could give them.
+ */
 #include "src/options/trust.h"
 
 #include <limits.h>

@@ -4,14 +4,14 @@
 #include "src/options/options.h"
 
 typedef enum {
-    TRUST_HARMLESS,  /* only what gives that somebody nothing new: gates, patterns, limits */
-    TRUST_AS_USER,   /* and what nsrun does with the rights of --user */
+    TRUST_HARMLESS,  /* only keys that give its writer no new rights, such as gates and limits */
+    TRUST_AS_USER,   /* also those that nsrun acts on with the rights of --user */
     TRUST_AS_CALLER, /* everything but `user`, which a later edit could drop */
     TRUST_EVERYTHING,
 } Trust;
 
-/* Whether nobody but root can change what `path` leads to, or its content. What cannot be examined
- * is not so. */
+/* Whether nobody but root can change what `path` leads to, or its content. It is false if any part
+ * of the path cannot be examined. */
 bool trust_only_root_can_change(const char *path);
 
 /* Whether nobody but root can keep the search for a config file from reaching `path`. */
