@@ -110,7 +110,8 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	*process_groups*, *process_ungrouped_count* and *process_tests* are the same
 	for processes, and *outside_groups*, *outside_ungrouped_count* and
 	*outside_tests* for leaks outside. The pattern of a process is a value for
-	*--allow-process*, or null if it could not be named.
+	*--allow-process*, or null if it could not be named. Processes beyond the
+	first 1,000 are only counted: they are in no group, and have no test.
 
 	*changed_count*, *changed*, *changed_groups*, *changed_ungrouped_count* and
 	*changed_tests* are the same for the paths outside that were there before the
