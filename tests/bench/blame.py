@@ -3,9 +3,10 @@ What --blame costs: blame.py NSRUN
 
 Rivals take turns, so that drift of the machine falls on each alike. It prints medians and ratios,
 and asserts only that every command did what it should. It needs the helper `creator` from the same
-build, pytest, Go and strace.
+build, pytest, Go, cargo, a JDK, JUnit 5 and strace.
 """
 
+import glob
 import json
 import os
 import subprocess
@@ -27,6 +28,14 @@ def test_leak(number):
 """
 GO_HEAD = 'package leaks\nimport ("os"; "testing")\n'
 GO_TEST = 'func TestLeak%d(t *testing.T) { os.MkdirTemp("", "") }\n'
+CARGO_MANIFEST = '[package]\nname = "leaks"\nversion = "0.1.0"\n[lib]\npath = "leaks.rs"\n'
+RUST_HEAD = """
+fn leak(number: u32) { std::fs::create_dir(std::env::temp_dir().join(number.to_string())).unwrap() }
+"""
+RUST_TEST = "#[test] fn leaks_a_directory_{0}() {{ leak({0}) }}\n"
+JAVA_HEAD = "import java.nio.file.Files; import org.junit.jupiter.api.Test; class LeaksTest {\n"
+JAVA_TEST = '@Test void leak%d() throws Exception { Files.createTempDirectory(""); }\n'
+JUNIT_JARS = "junit-jupiter-[ae]* junit-platform-[celr]* open*test* apiguardian* picocli*"
 PYTHON_CREATOR = """
 import os
 
@@ -58,6 +67,23 @@ def print_peak(title: str, nsrun: List[str], command: str) -> None:
     print(f"{title:<54} {peak / 1024:8.1f} MiB", flush=True)
 
 
+def prepare_cargo() -> List[str]:
+    Path("Cargo.toml").write_text(CARGO_MANIFEST)
+    Path("leaks.rs").write_text(RUST_HEAD + "".join(map(RUST_TEST.format, range(400))))
+    command = ["cargo", "test", "--quiet", "--offline", "--lib"]
+    subprocess.run([*command, "--no-run"], check=True)
+    return command
+
+
+def prepare_junit() -> List[str]:
+    tests = "".join(JAVA_TEST % number for number in range(400))
+    Path("LeaksTest.java").write_text(JAVA_HEAD + tests + "}\n")
+    jars = [jar for name in JUNIT_JARS.split() for jar in glob.glob(f"/usr/share/java/{name}")]
+    path = ["-cp", ":".join([".", *sorted({os.path.realpath(jar) for jar in jars})])]
+    subprocess.run(["javac", *path, "LeaksTest.java"], check=True)
+    return ["java", *path, "org.junit.platform.console.ConsoleLauncher", "-cLeaksTest"]
+
+
 def main(program: Path) -> None:
     creator = program.parent / "tests/helpers/creator"
     nsrun = [str(program), "--suite=x", "--leak-gate=report", "--report=report.json"]
@@ -73,6 +99,8 @@ def main(program: Path) -> None:
     Path("go.mod").write_text("module leaks\n")
     Path("leaks_test.go").write_text(GO_HEAD + "".join(GO_TEST % number for number in range(400)))
     pair("the same under go test", 21, 400, ["go", "test", "-count=1"], [])
+    pair("the same under cargo test", 21, 400, prepare_cargo(), [])
+    pair("the same under JUnit 5", 11, 400, prepare_junit(), [])
 
     traced = ",".join(f"?{call}" for call in HOOKED.split(","))
     strace = ["strace", "-f", "--seccomp-bpf", f"-etrace={traced}", "-o/dev/null"]

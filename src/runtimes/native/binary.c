@@ -156,7 +156,8 @@ static int keep_open(int file, off_t size) {
     struct statfs system;
 
     if (fstatfs(file, &system) < 0 || system.f_type == TMPFS_MAGIC || size > KEPT_BYTES_MAX ||
-        (kept_bytes += size) > KEPT_BYTES_MAX || ++kept_count > KEPT_COUNT_MAX)
+        atomic_fetch_add(&kept_bytes, size) + size > KEPT_BYTES_MAX ||
+        atomic_fetch_add(&kept_count, 1) >= KEPT_COUNT_MAX)
         return -1;
     return fcntl(file, F_DUPFD_CLOEXEC, 0);
 }

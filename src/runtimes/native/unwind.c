@@ -110,7 +110,8 @@ static const Binary *obtain_vdso(const Region *region, Peek *memory) {
     if (file < 0 || peek_bytes(memory, region->start, image, size) < 0 ||
         fd_write_all(file, image, size) < 0)
         return NULL;
-    return vdso = binary_obtain(file, region->path, false);
+    vdso = binary_obtain(file, region->path, false);
+    return vdso;
 }
 
 static void examine_region(Region *region, const Unwinder *unwinder, const Program *program) {
