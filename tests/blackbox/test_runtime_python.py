@@ -429,3 +429,20 @@ def test_a_thread_that_holds_the_exit(user, python):
     assert hang["after_last_test"] and (holder["name"], holder["count"]) == ("daemon-False", 1)
     assert holder["holds_exit"] and holder["test"] is None
     assert [frame["function"] for frame in holder["stack"]] == ["park"]
+
+
+@every_python
+def test_a_hung_coroutine_has_its_line(user, python):
+    user.write(
+        "test_it.py",
+        "import asyncio, unittest\n"
+        "async def wait():\n"
+        "    open('ready', 'w').close()\n"
+        "    await asyncio.Event().wait()\n"
+        "    print('never')\n"
+        "class T(unittest.TestCase):\n"
+        "    def test_it(self): asyncio.run(wait())\n",
+    )
+    (threads,) = hang_of(user, [python, "-m", "unittest"], "ready")[1]["threads"]
+    assert threads["test"] == "test_it.T.test_it"
+    assert places(threads) == [("test_it.py", 4), ("test_it.py", 7)]

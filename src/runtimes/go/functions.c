@@ -103,8 +103,8 @@ int32_t function_whole_frame_size(Peek *memory, const Module *module, const Func
 }
 
 /* The address of the runtime.inlinedCall at `pc`, or 0. After the record come the first line (from
- * 1.20), a word that ends with the number of data, and the offsets of the tables and of the data.
- */
+ * 1.20), a word that ends with the number of data, and then the offsets of the tables and
+ * those of the data. */
 static uint64_t find_inlined_call(Peek *memory, const Module *module, const Function *function,
                                   uint64_t pc) {
     const size_t size = sizeof(uint32_t);

@@ -85,8 +85,8 @@ static uint64_t find_by_id(const GoLook *look, uint64_t id) {
     return 0;
 }
 
-/* The test of the nearest ancestor that has one. A dead one may still be there to tell its parent.
- */
+/* The test of the nearest ancestor that has one. A dead ancestor tells its own parent until its
+ * record is used again. */
 static uint64_t starting_test(const GoLook *look, uint64_t goroutine) {
     for (int depth = 0; look->layout->parent_id && goroutine && depth < ANCESTORS_MAX; depth++) {
         goroutine = find_by_id(look, go_field(look, goroutine, look->layout->parent_id));

@@ -19,8 +19,7 @@
 /* From 3.14, the lowest bits of a reference in a frame say how it is counted. */
 #define REFERENCE_TAGS UINT64_C(3)
 
-/* In a free-threaded build, a frame's thread has this index in the code's copies of its bytecode.
- */
+/* Where a frame of a free-threaded build says which copy of the bytecode its thread runs. */
 #define FRAME_COPY_INDEX 72
 
 /* What the frames so far say of an event loop. */
@@ -31,7 +30,9 @@ typedef struct {
 } LoopCall;
 
 typedef struct {
+    CodeCache *cache;
     const Heap *heap;
+    const Program *program;
     Activity *activity;
     Phase phase;    /* the innermost since the last runner */
     bool in_worker; /* a worker's frame has been passed */
@@ -121,6 +122,44 @@ static uint64_t first_argument(const Heap *heap, uint64_t frame) {
     return object_is_a(heap, object, "cell") ? object_field(heap, object, CELL_CONTENT) : object;
 }
 
+/* Adds the frame to the stack if it is the project's own. Returns NULL if it cannot be read. */
+static const Code *add_frame(const Walk *walk, uint64_t frame) {
+    const Heap *heap = walk->heap;
+    const Layout *layout = &heap->python->layout;
+    Stack *stack = &walk->activity->reading.stack;
+    uint64_t address = peek_word(heap->memory, frame + layout->frame.code) & ~REFERENCE_TAGS;
+    uint64_t globals = peek_word(heap->memory, frame + layout->frame.globals);
+
+    const Code *code = code_find(walk->cache, heap, walk->program, address, globals);
+    if (!code || !code->file || stack->count == STACK_FRAMES_MAX)
+        return code;
+    unsigned line = line_of(heap, frame, code);
+    if (line > 0)
+        stack_add(stack, (Frame){code->file, line, code->function});
+    return code;
+}
+
+/* A coroutine that is waiting is on no thread's stack, but its line is what explains a hang. From
+ * 3.11 its frame lies within it. */
+static void add_waiting_coroutine(const Walk *walk, uint64_t coroutine) {
+    const Python *python = walk->heap->python;
+
+    if (!coroutine)
+        return;
+    if (python->layout.minor < 11)
+        add_frame(walk, object_field(walk->heap, coroutine, 16));
+    else
+        add_frame(walk, coroutine + python->header_growth + (python->layout.minor == 11 ? 80 : 72));
+}
+
+static void pass_await(Walk *walk, uint64_t task) {
+    if (walk->loop.callback)
+        walk->loop.is_vouched_for |=
+            runners_callback_is_of_task(walk->heap, walk->loop.callback, task);
+    else
+        add_waiting_coroutine(walk, runners_task_coroutine(walk->heap, task));
+}
+
 static void pass_landmark(Walk *walk, const Landmark *landmark, uint64_t frame) {
     const Heap *heap = walk->heap;
     Activity *activity = walk->activity;
@@ -172,8 +211,7 @@ static void pass_landmark(Walk *walk, const Landmark *landmark, uint64_t frame) 
         walk->loop = (LoopCall){first_argument(heap, frame), frames_so_far};
         break;
     case LANDMARK_AWAIT:
-        walk->loop.is_vouched_for |=
-            runners_callback_is_of_task(heap, walk->loop.callback, local(heap, frame, 1));
+        pass_await(walk, local(heap, frame, 1));
         break;
     case LANDMARK_NEW_LOOP:
         walk->loop.is_vouched_for |= !object_is_a(heap, first_argument(heap, frame), "Runner");
@@ -231,25 +269,18 @@ static void conclude(const Walk *walk, uint64_t thread) {
 void frames_read(CodeCache *cache, const Heap *heap, const Program *program, uint64_t thread,
                  Activity *activity) {
     const Layout *layout = &heap->python->layout;
-    Stack *stack = &activity->reading.stack;
-    Walk walk = {heap, activity};
+    Walk walk = {cache, heap, program, activity};
     uint64_t frame = frames_innermost(heap, thread);
 
     for (int depth = 0; frame && depth < FRAMES_MAX;
          depth++, frame = peek_word(heap->memory, frame + layout->frame.previous)) {
         if (is_shim(heap, frame))
             continue;
-        uint64_t address = peek_word(heap->memory, frame + layout->frame.code) & ~REFERENCE_TAGS;
-        uint64_t globals = peek_word(heap->memory, frame + layout->frame.globals);
-        const Code *code = code_find(cache, heap, program, address, globals);
+        const Code *code = add_frame(&walk, frame);
         if (!code)
             break;
         if (code->landmark)
             pass_landmark(&walk, code->landmark, frame);
-        unsigned line =
-            code->file && stack->count < STACK_FRAMES_MAX ? line_of(heap, frame, code) : 0;
-        if (line > 0)
-            stack_add(stack, (Frame){code->file, line, code->function});
     }
     conclude(&walk, thread);
 }

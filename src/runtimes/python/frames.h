@@ -11,7 +11,7 @@ typedef struct {
     bool is_in_runner;
     bool test_is_in_worker; /* a forked worker began the test, so it is not left from the parent */
     bool may_be_left_over;  /* the test is running a task or callback that another may have left */
-    size_t frames_in_task;  /* how many of the stack's frames are that one's */
+    size_t frames_in_task;  /* how many frames of the stack belong to that task */
     bool is_exiting;
     uint64_t own_thread;     /* the threading.Thread that it is, or 0 */
     uint64_t started_thread; /* one that it is starting and that has not begun, or 0 */

@@ -144,8 +144,9 @@ static void explain_helper(const Look *look, pid_t own_id, Activity *activity) {
         reading->test = start->starter.test;
         if (own_phase != PHASE_UNKNOWN)
             reading->test.phase = own_phase;
-        for (size_t i = 0; i < start->starter.stack.count; i++)
-            stack_add(&reading->stack, stack_at(&start->starter.stack, i));
+        const Stack *outer = &start->starter.stack;
+        for (size_t i = 0; i < outer->count && stack_add(&reading->stack, stack_at(outer, i)); i++)
+            reading->copied_frames += i + start->starter.copied_frames >= outer->count;
         return;
     }
     if (!state->is_runner && own_id != state->main.own_id) {
@@ -237,7 +238,7 @@ static ThreadRole role_of(const Look *look, const Activity *activity, bool progr
                                                                            : THREAD_IDLE;
 }
 
-/* A forked worker is not at work for its parent's frames. */
+/* The frames that a forked worker has from its parent say nothing of what it is doing now. */
 static void visit_activity(const Look *look, Activity *activity, bool program_is_exiting,
                            ThreadVisitor visit, void *context) {
     Reading *reading = &activity->reading;

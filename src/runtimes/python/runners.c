@@ -1,5 +1,7 @@
 #include "src/runtimes/python/runners.h"
 
+#define TASK_SIZE_MAX 256
+
 static const Landmark landmarks[] = {
     {"/_pytest/runner.py", "runtestprotocol", LANDMARK_PYTEST_TEST},
     /* A plugin may have a protocol of its own, which still calls these three. */
@@ -49,8 +51,7 @@ const Landmark *runners_find_landmark(const char *file, const char *function) {
     return NULL;
 }
 
-/* As the method `id` would, in TestCase and in the standard library's two classes that replace it.
- */
+/* The name is what TestCase.id gives. DocTestCase and FunctionTestCase have their own. */
 static bool add_unittest_name(const Heap *heap, uint64_t test, Text *name) {
     AUTO_TEXT Text method = {0};
 
@@ -108,11 +109,21 @@ bool runners_test_has_own_loop(const Heap *heap, uint64_t item) {
     return false;
 }
 
-/* A task's step is a wrapper or a built-in method, and has the task in its first or second field.
- */
+/* A task's step is a wrapper or a built-in method, with the task as its first or second field. */
 bool runners_callback_is_of_task(const Heap *heap, uint64_t handle, uint64_t task) {
     uint64_t step = object_attribute(heap, handle, "_callback");
     return task && (object_field(heap, step, 16) == task || object_field(heap, step, 24) == task);
+}
+
+/* The fields of a Task differ in every version, and only one of them is a coroutine. */
+uint64_t runners_task_coroutine(const Heap *heap, uint64_t task) {
+    uint64_t size = object_field(heap, object_type(heap, task), TYPE_INSTANCE_SIZE);
+
+    for (size_t at = 0; at + heap->python->header_growth < size && at < TASK_SIZE_MAX;
+         at += sizeof task)
+        if (object_is_a(heap, object_field(heap, task, at), "coroutine"))
+            return object_field(heap, task, at);
+    return 0;
 }
 
 bool runners_thread_has_begun(const Heap *heap, uint64_t thread) {

@@ -42,5 +42,8 @@ bool runners_test_has_own_loop(const Heap *heap, uint64_t item);
 /* Whether an asyncio.Handle runs that Task. */
 bool runners_callback_is_of_task(const Heap *heap, uint64_t handle, uint64_t task);
 
+/* The coroutine that an asyncio.Task runs, or 0. */
+uint64_t runners_task_coroutine(const Heap *heap, uint64_t task);
+
 /* Whether a threading.Thread has run any code. */
 bool runners_thread_has_begun(const Heap *heap, uint64_t thread);
