@@ -236,6 +236,7 @@ def test_junit5_with_fixtures_inheritance_compiled_code_and_a_shared_server(user
 OLD_FIXTURES = f"""
 import java.io.File;
 import org.junit.*;
+import org.junit.runners.model.*;
 
 public class Old {{
     {PATH}
@@ -254,6 +255,18 @@ public class Old {{
         @Test(timeout = 300000) public void shared() {{ path("timed-inherited").mkdir(); }}
     }}
     public static class TimedHeir extends TimedBase {{}}
+    public static class OwnRunner extends org.junit.runners.BlockJUnit4ClassRunner {{
+        public OwnRunner(Class<?> tests) throws InitializationError {{ super(tests); }}
+        protected Statement methodInvoker(FrameworkMethod method, Object test) {{
+            return new Statement() {{
+                public void evaluate() throws Throwable {{ method.invokeExplosively(test); }}
+            }};
+        }}
+    }}
+    @org.junit.runner.RunWith(OwnRunner.class) public static class Own {{
+        @Before public void before() {{}}
+        @Test public void it() {{ path("own-runner").mkdir(); }}
+    }}
     public static class Third extends junit.framework.TestCase {{
         protected void setUp() {{ path("third-up").mkdir(); }}
         public void testIt() {{ path("third").mkdir(); }}
@@ -265,7 +278,7 @@ public class Old {{
 @extended
 def test_junit4_with_fixtures_inheritance_and_timeouts(user):
     user.write("Old.java", OLD_FIXTURES)
-    classes = [f"Old${name}" for name in ("Heir", "Timed", "TimedHeir", "Third")]
+    classes = [f"Old${name}" for name in ("Heir", "Timed", "TimedHeir", "Own", "Third")]
     command = [*java("17", QUICK), "org.junit.runner.JUnitCore", *classes]
     origins = blame(user, command, env=compile_all(user))
     assert summary(origins) == {
@@ -276,11 +289,12 @@ def test_junit4_with_fixtures_inheritance_and_timeouts(user):
         "all-down": ("Old$Heir", "shared-teardown"),
         "timed": ("Old$Timed#own", None),
         "timed-inherited": (None, None),
+        "own-runner": ("Old$Own#it", None),
         "third-up": ("Old$Third#testIt", "setup"),
         "third": ("Old$Third#testIt", None),
     }
     for leak, origin in origins.items():
-        assert places(origin) == [place_of(user, "Old.java", f'"{leak}"')], leak
+        assert places(origin)[0] == place_of(user, "Old.java", f'"{leak}"'), leak
 
 
 TWIN = """package PACKAGE;

@@ -16,13 +16,14 @@
 static const struct {
     const char *class_name, *name;
     Phase phase;
+    bool only_as_invoker; /* it is on the stack all through the test too, further out */
 } phases[] = {
     {JUPITER, "invokeBefore", PHASE_SETUP},
     {JUPITER, "instantiate", PHASE_SETUP},
     {JUPITER, "invokeAfter", PHASE_TEARDOWN},
     {JUPITER, "invokeTestMethod", PHASE_UNKNOWN},
-    {JUNIT4_STATEMENT "RunBefores", "", PHASE_SETUP},
-    {JUNIT4_STATEMENT "RunAfters", "", PHASE_TEARDOWN},
+    {JUNIT4_STATEMENT "RunBefores", "", PHASE_SETUP, true},
+    {JUNIT4_STATEMENT "RunAfters", "", PHASE_TEARDOWN, true},
     {JUNIT4_STATEMENT "InvokeMethod", "", PHASE_UNKNOWN},
     {"org/junit/runners/BlockJUnit4ClassRunner", "createTest", PHASE_SETUP},
 };
@@ -113,7 +114,9 @@ static void note_junit3_phase(JunitSearch *search, Vm *vm) {
 
 bool junit_consider(JunitSearch *search, Vm *vm, const JavaFrame *frame) {
     const JavaMethod *method = frame->method;
+    bool is_invoker = search->is_in_invocation;
 
+    search->is_in_invocation = string_equal(method->name, "invokeExplosively");
     if (string_equal(method->name, "<clinit>"))
         set_phase(search, PHASE_IMPORT);
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
@@ -136,7 +139,8 @@ bool junit_consider(JunitSearch *search, Vm *vm, const JavaFrame *frame) {
         search->invoked = search->last_of_suite;
     for (size_t i = 0; i < COUNT_OF(phases); i++)
         if (string_after(method->class_name, phases[i].class_name) &&
-            string_after(method->name, phases[i].name))
+            string_after(method->name, phases[i].name) &&
+            (is_invoker || !phases[i].only_as_invoker))
             set_phase(search, phases[i].phase);
     return true;
 }

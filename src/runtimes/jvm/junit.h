@@ -9,7 +9,8 @@ typedef struct {
     Test *test;
     Phase phase;
     bool has_phase;
-    Reference source; /* the runner's object from which the test was read */
+    bool is_in_invocation; /* the last frame is that by which JUnit 4 calls an annotated method */
+    Reference source;      /* the runner's object from which the test was read */
 
     /* The last method that is not the JDK's or JUnit's, and the one that JUnit 4 invoked. */
     uint64_t last_of_suite, invoked;
