@@ -41,8 +41,8 @@ function announceCall(args, path, match, call) {
 }
 
 // For a call whose paths cannot be told beforehand: all that this thread does until it returns.
-function announceWhole() {
-  send('during', describeCall());
+function announceWhole(described = describeCall()) {
+  send('during', described);
   return (call) => {
     try {
       return call();
@@ -121,15 +121,19 @@ function watchFiles() {
   }
   intercept(files, 'rmSync', (receiver, [path]) => !isInScratch(path) && announceWhole());
   for (const name of ['cpSyncCheckPaths', 'cpSyncCopyDir', 'cpSyncOverrideFile']) {
-    intercept(files, name, announceWhole);
+    intercept(files, name, () => announceWhole());
   }
   watchJobs(files);
   whenAssigned(fs.WriteStream.prototype, 'bytesWritten', rememberStream);
 }
 
 exports.watch = () => {
+  const whole = () => announceWhole();
+
   attempt(watchFiles);
-  attempt(() => intercept(binding('spawn_sync'), 'spawn', announceWhole));
-  attempt(() => intercept(binding('process_wrap').Process.prototype, 'spawn', announceWhole));
-  attempt(() => intercept(binding('pipe_wrap').Pipe.prototype, 'bind', announceWhole));
+  attempt(() => intercept(binding('spawn_sync'), 'spawn', whole));
+  attempt(() => intercept(binding('process_wrap').Process.prototype, 'spawn', whole));
+  attempt(() => intercept(binding('pipe_wrap').Pipe.prototype, 'bind', whole));
 };
+
+Object.assign(exports, { announce, announceWhole, describeCall });

@@ -15,6 +15,7 @@ exports.install = (option) => {
   Object.defineProperty(binding('fs'), INSTALLED, { value: true });
 
   attempt(() => require('./calls.js').watch());
+  attempt(() => require('./network.js').watch());
   attempt(() => require('./workers.js').watch(option));
   for (const runner of ['./node_test.js', './mocha.js', './jest.js', './vitest.js', './ava.js']) {
     attempt(() => require(runner).watch());

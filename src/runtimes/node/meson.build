@@ -7,6 +7,7 @@ foreach name : [
   'loader',
   'main',
   'mocha',
+  'network',
   'node_test',
   'notes',
   'patch',

@@ -33,6 +33,10 @@ static const AgentSource sources[] = {
 #include "src/runtimes/node/mocha.inc"
     },
     {
+        "./network.js",
+#include "src/runtimes/node/network.inc"
+    },
+    {
         "./node_test.js",
 #include "src/runtimes/node/node_test.inc"
     },

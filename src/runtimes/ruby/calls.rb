@@ -155,10 +155,6 @@ module NsrunAgent
         replace_all(Thread, %i[initialize], NEW_THREAD)
         replace_all(Thread.singleton_class, %i[fork start], STARTED_THREAD)
       end
-
-      def watch_unix_server(server_class)
-        replace_all(server_class, %i[initialize], WHOLE)
-      end
     end
 
     watch_files

@@ -21,6 +21,10 @@ static const AgentSource sources[] = {
 #include "src/runtimes/ruby/calls.inc"
     },
     {
+        "sockets",
+#include "src/runtimes/ruby/sockets.inc"
+    },
+    {
         "runners",
 #include "src/runtimes/ruby/runners.inc"
     },

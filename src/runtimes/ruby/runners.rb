@@ -110,7 +110,7 @@ module NsrunAgent
       'Test::Unit::TestCase' => [method(:watch_test_unit), :local_name],
       'RSpec::Core::Example' => [method(:watch_example), :run],
       'RSpec::Core::ExampleGroup' => [method(:watch_group), :described_class],
-      'UNIXServer' => [Calls.method(:watch_unix_server)]
+      'UNIXServer' => [Sockets.method(:watch)]
     }.freeze
 
     NsrunAgent.attempt { watch }
