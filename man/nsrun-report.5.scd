@@ -4,6 +4,48 @@ nsrun-report(5)
 
 nsrun-report - the JSON that nsrun writes
 
+# EXAMPLES
+
+This is the part of a report that describes one leaked directory:
+
+```
+# test_shop.py
+import tempfile
+
+def test_resize():
+    tempfile.mkdtemp(prefix="upload-")
+```
+
+```
+$ nsrun --blame --report report.json pytest >/dev/null 2>&1
+$ python3 -m json.tool --indent 2 report.json
+{
+  "schema": 1,
+  ...
+  "exit_code": 65,
+  "reason": "exit",
+  ...
+  "leaks": {
+    "file_count": 1,
+    "files": [
+      {
+        "name": "upload-rzhmhks4",
+        "area": "tmpdir",
+        "type": "directory",
+        ...
+        "origin": {
+          "test": "test_shop.py::test_resize",
+          "phase": null,
+          "stack": [
+            {
+              "file": "test_shop.py",
+              "line": 5,
+              "function": "test_resize"
+            }
+          ],
+          ...
+```
+
 # DESCRIPTION
 
 *--report*, *--report-fd* and *--history* of *nsrun*(1) write one object on one
@@ -19,7 +61,7 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	1.
 
 *id*, *suite*, *command*
-	The run's six characters, its label, and the payload's arguments.
+	The six characters that identify the run, its label, and the payload's arguments.
 
 *directory*, *repository*
 	The working directory, and the nearest directory at or above it that has a
@@ -45,17 +87,19 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	The cause and remedy of a refusal while arming, or null.
 
 *payload*
-	*exit_code* and *signal*, a number. One is null; both are if it never ran.
+	How the command ended: its *exit_code*, or the number of the *signal* that killed
+	it. The other is null. Both are null if it never ran.
 
 *containment*, *scratch*, *unit*
-	What the run had, or null.
+	The modes that the run got, and the name of its scope. Each may be null.
 
 *fallbacks*
-	What it did not get, each as *wanted* and *why*. *wanted* is a containment,
-	*tmpfs* or *landlock-abi-3*.
+	What the run tried for and did not get, each as *wanted* and *why*. *wanted* is a
+	containment, *tmpfs* or *landlock-abi-3*.
 
 *arm*, *ack*
-	Each marker's *token*, or null if that marker was not written.
+	While the run is set up, nsrun and then the authority each write a file into the
+	run root. Each key has the *token* in its file, or is null if that was not written.
 
 *cleanup_proven*
 	Whether every process is dead, and the cgroup and run root are removed. A
@@ -66,8 +110,8 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	A sentence for each thing that makes a passing run exit 78.
 
 *gates*
-	*leak*, *process* and *outside*, each enforce, report or off; *areas*, those
-	that were looked in; and *allow* and *allow_process*, the patterns that the
+	*leak*, *process* and *outside* are each enforce, report or off. *areas* lists the
+	places that were searched. *allow* and *allow_process* are the patterns that the
 	run was given.
 
 *blame*
@@ -85,9 +129,9 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	with EINTR. It is 0 on a kernel that always makes them again.
 
 *leaks*
-	*file_count*, *process_count* and *outside_count*, which are null if that
-	gate did not look; and *files*, *processes* and *outside*, which list at most
-	100 each. *outside* is null if its gate did not look.
+	*file_count*, *process_count* and *outside_count* count the leaks, and are null if
+	that gate did not look. *files*, *processes* and *outside* list at most 100 each,
+	in the forms that are described below. *outside* is null if its gate did not look.
 
 	*file_groups* sorts all leaked files by pattern, and lists the 100 largest
 	groups. Each has its *pattern*, its *count*, its *tests*, and the *name*,
@@ -151,11 +195,11 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	number of workers that debt allows for where leaks have no origin.
 
 *allowed*, *allowed_processes*
-	Each *pattern* that covered a path, or a process, with its *count*. Prefixes
-	and presets are among the former.
+	Each *pattern* that covered a path, or a process, with its *count*. *allowed*
+	includes the prefixes and the presets.
 
 *usage*
-	Of the whole tree, daemons included: *wall_s*, *cpu_s*, *memory_peak_bytes*,
+	What all processes of the run used, daemons included: *wall_s*, *cpu_s*, *memory_peak_bytes*,
 	*pids_peak* and *oom_kills*. The last three need a cgroup with controllers;
 	the peaks also need Linux 5.19 and 6.1. Memory includes tmpfs files and the
 	page cache.
@@ -179,13 +223,13 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 ## A leaked file
 
 *name*
-	Within its area. It has slashes if it lies in a directory that also leads to
+	The name within its area. It has slashes if it lies in a directory that also leads to
 	something allowed, or to a path of nsrun's own.
 
 *area*
-	*tmpdir*; *root*, beside it in the run root; *beneath-mount*, written into it
-	from outside the run; or the private *tmp*, *var-tmp*, *shm*, *mqueue*,
-	*sysv* or *home*.
+	*tmpdir* is the scratch, and *root* is the run root around it. *beneath-mount* is
+	for a file that a process outside the run wrote to the path of the scratch. The
+	private areas are *tmp*, *var-tmp*, *shm*, *mqueue*, *sysv* and *home*.
 
 *type*
 	*file*, *directory*, *symlink*, *fifo*, *socket*, *device*, *shared-memory*,
@@ -304,10 +348,8 @@ Null if nothing is known. Else *test*, the name of the test that was running, an
 the *pid* and *command* of the process that did it. Each may be null.
 
 *phase*
-	Null in the test itself. Else the part of the suite that was running: *setup*
-	or *teardown*, a fixture or hook of that test; *shared-setup* or
-	*shared-teardown*, one that runs once for many tests; or *import*, the loading
-	of a module.
+	Null in the test's own body. Otherwise it is *setup*, *teardown*, *shared-setup*,
+	*shared-teardown* or *import*; see *nsrun-blame*(7).
 
 *stack*
 	The frames of the project's own code, innermost first, or null. Each has a
@@ -328,4 +370,4 @@ or doubtful), *killed*, *root* and *detail*. *killed* counts the processes that
 
 # SEE ALSO
 
-*nsrun*(1), *nsrun.conf*(5)
+*nsrun*(1), *nsrun-review*(1), *nsrun.conf*(5), *nsrun-blame*(7)

@@ -48,23 +48,28 @@ lowers it to what the latest runs left, and drops the lines that reach zero.
 
 A finding is the leaks of one kind in one suite that share a pattern. Paths are
 grouped by their name with its random parts folded, processes by their program and
-script, and denied writes by the *--write* that would grant them. A denied write
-is never debt.
+script, denied writes by the *--write* that would grant them, and blocked network
+calls by their address. Those last two are never debt.
+
+A finding has one of the following states. A _rerun_ is a later run of the same
+tests; see *RERUNS AND SHARDS*.
 
 *open*
-	A run left it beyond the known debt, and has not had three reruns since.
+	A run left more of it than the known debt covers, and it has not yet stayed away
+	for three reruns.
 
 *debt*
 	It stays within the known debt.
 
 *stale*
-	Each run that left it has had three reruns.
+	It seems to be fixed, since it has stayed away for three reruns of each run that
+	left it.
 
 *declined*
-	It would be open or stale, but declined patterns cover it.
+	It would be open or stale, but *decline* has marked it as a bug to fix.
 
 *allowed*
-	Allow lines cover it, in a config file or in the latest run.
+	An *allow* line covers it, in a config file or in the latest run.
 
 A run that was cut short, by a timeout, a signal to nsrun, lack of memory or
 nsrun's own death, had no chance to clean up. It counts for the suite's time and
@@ -95,7 +100,7 @@ With *--blame*, *allow --all* ties each leak to its test, with these exceptions:
 - A leak from a shared fixture, a hook or an import is *in shared code*.
 - A leak whose test differs between runs of the same tests is tied to no test. It
   is *per worker* if each process left the same number from that line of code.
-- So is a leak that no test is known for.
+- A leak that no test is known for is treated in the same way.
 
 Where one label covers many programs and only some of them leave a pattern, a leak
 that would get a plain count is recorded *under* its program.
@@ -139,17 +144,22 @@ the history.
 
 # ALLOW LINES
 
+*review* also tells which *allow* lines of the config file are still needed:
+
 *used*
-	It has matched, in a run that has not had three reruns since.
+	The line has allowed a leak, and that leak has not yet stayed away for three
+	reruns.
 
 *stale*
-	It has matched, but each such run has had three reruns.
+	The leak that the line allowed has not come back in three reruns.
 
 *unused*
-	It never matched, though a run that had it ended by itself with that gate on.
+	The line has never allowed anything, although it was in force in a run that ended
+	by itself with that gate on.
 
 *unknown*
-	There was no such run, or a command that left what it matches has had no rerun.
+	The history cannot tell. It has no such run, or a command that once left this leak
+	has not been run again.
 
 *shared*
 	It is unused or stale here, but it is in *[defaults]* and another suite uses it.
@@ -177,8 +187,9 @@ is not UTF-8 has its true bytes in a twin key that ends in *\_hex*.
 	*wall_s*, *cpu_s* and *memory_peak_bytes*, each with *runs*, *median*, *p95* and
 	*max*; and *timeout_runs* and *oom_runs*.
 
-*files*, *processes*, *outside*, *changed*, *denied*
-	*scanned_runs* looked for this kind, and *cut_runs* listed only some of it.
+*files*, *processes*, *outside*, *changed*, *denied*, *blocked*
+	Each is an object for one kind of leak. *scanned_runs* counts the runs that looked
+	for this kind, and *cut_runs* those that listed only some of it.
 	*ungrouped* counts the leaks beyond the limit on patterns, and *unlisted* those
 	that a report gave no origin. *findings* lists up to 1,000 of *finding_count*.
 
@@ -217,6 +228,7 @@ is not UTF-8 has its true bytes in a twin key that ends in *\_hex*.
 
 A path also has *pattern*, *area*, *type* and *max_bytes*. A process has *program*,
 which is its pattern. A denied write has *write*, and the *option* to add to the run.
+A blocked network call has its *address*, which *decline* takes as a pattern.
 
 ## The decision record
 

@@ -8,78 +8,39 @@ nsrun - run a test suite so that no process or temporary file outlives it
 
 *nsrun* [_OPTION_...] [*--*] _COMMAND_ [_ARG_...]
 
-*nsrun* *doctor*|*ps*|*stop*|*gc*|*review*|*allow*|*decline*|*adapter*|*completions*|*help* ...
-
-# DESCRIPTION
-
-nsrun runs _COMMAND_ with a private, empty *TMPDIR*. When the command ends, nsrun
-names every file that it left there and every process that it left running, and
-removes both. A passing suite that left a file fails with status 65. A clean run
-prints nothing, and exits with the command's status.
-
-The first word that is no option starts the command. *--* is needed only before a
-command that has the name of one of nsrun's own, or a = in its name.
-
-This page uses these words:
-
-_payload_
-	The command, and every process that it starts.
-
-_scratch_
-	The payload's *TMPDIR*: a tmpfs in a private mount namespace, or else a plain
-	directory.
-
-_run root_, _base_
-	nsrun.XXXXXX, the directory that holds the scratch and nsrun's own files; and
-	the directory in which that is made.
-
-_leak_, _gate_
-	A file or process that the payload leaves behind; and the setting that says
-	whether one kind of leak fails the run, is only reported, or is ignored.
-
-_private area_
-	Another place that the run has to itself on request, such as /tmp.
-
-_containment_
-	What keeps track of the payload's processes: a systemd scope, a cgroup, or,
-	with neither, nsrun as the parent of all orphans.
-
-_teardown_
-	The cleanup: TERM and then KILL to what is left, the search for leaks, and
-	their removal.
-
-_authority_
-	A second nsrun process, which does the teardown, so that this happens even if
-	nsrun gets SIGKILL. The payload starts only once the authority has checked the
-	run and taken charge of it, which is called _arming_.
-
-_refusal_
-	nsrun cannot give what was asked for, says why, and exits 70 without starting
-	the payload.
-
-Where a host has no systemd, cgroups or namespaces, nsrun uses what there is, and
-still finds and removes every leak. *nsrun doctor* says what a host has.
+*nsrun* *doctor*|*ps*|*stop*|*gc*|*review*|*allow*|*decline*|*completions*|*help* ...
 
 # EXAMPLES
 
-Fail a suite that leaves a file in *TMPDIR*, and then find the test that made it:
+Run a command that leaves a file in *TMPDIR*:
 
 ```
-nsrun pytest -x
-nsrun --blame pytest -x
+$ nsrun sh -c 'echo data >$TMPDIR/dump.sql'
+nsrun: scratch leak in suite 'sh': 1 unregistered direct child(ren): dump.sql
+nsrun:   dump.sql: file, 5 B, made 30 ms into the run
+nsrun: to fix this, have the suite remove it
+nsrun:   --blame would name the test and the line of each leak
+nsrun:   if it stays on purpose, pass --allow dump.sql
+nsrun: FAILED (status 65): 1 leaked file
 ```
 
-In CI, also fail for a leaked process, end a hang, and keep the evidence:
+Find the test and the line behind each leak:
+
+```
+nsrun --blame pytest
+```
+
+In CI, also fail for a leaked process, explain a hang, and keep the evidence:
 
 ```
 exec nsrun --process-gate enforce --timeout 20m \\
     --junit nsrun.xml --keep kept make check
 ```
 
-Catch what ignores *TMPDIR* and writes to /tmp by name:
+Catch a suite that ignores *TMPDIR*, and writes to /tmp or *HOME*:
 
 ```
-nsrun --isolate make check
+nsrun --private tmp,home make check
 ```
 
 Accept what a suite leaks today, so that only a new leak fails it:
@@ -89,80 +50,129 @@ nsrun --history runs.jsonl npm test
 nsrun allow --all runs.jsonl
 ```
 
+# DESCRIPTION
+
+nsrun runs _COMMAND_ with a private, empty *TMPDIR*. When the command ends, nsrun
+names every file that it left there and every process that it left running, and
+removes both. A passing suite that left a file fails with status 65. A clean run
+prints nothing, and exits with the command's status.
+
+The first word that is not an option starts the command. You need *--* only before
+a command that has the name of one of nsrun's own, or a = in its name.
+
+This page and nsrun's messages use a few words of their own:
+
+_payload_
+	The command, and every process that it starts.
+
+_scratch_
+	The payload's *TMPDIR*. It is a tmpfs that only the run can see, or else a plain
+	directory. It lies in the _run root_, a directory named nsrun.XXXXXX, which in
+	turn lies in the _base_.
+
+_leak_
+	A file or process that the payload leaves behind.
+
+_gate_
+	The setting that says whether one kind of leak fails the run, is only reported,
+	or is ignored.
+
+_teardown_
+	The cleanup at the end. nsrun sends TERM and then KILL to the processes that are
+	left, looks for leaked files, and removes them.
+
+_authority_
+	A second nsrun process that does the teardown, so that it happens even if nsrun
+	gets SIGKILL. The payload starts only after the authority has checked the run and
+	taken charge of it. That step is called _arming_.
+
+_refusal_
+	When nsrun cannot give what you asked for, it says why and exits 70 without
+	starting the payload.
+
+On a host without systemd, cgroups or namespaces, nsrun uses what there is, and
+still finds and removes every leak. *nsrun doctor* says what a host has.
+
 # OPTIONS
 
-Every option of a run but *--suite* has three spellings: *--drain-ms 500*,
-*NSRUN_DRAIN_MS=500*, and *drain-ms = 500* in the files of *nsrun.conf*(5). A flag
-beats a variable, which beats a file. Repeatable options add up, and the variable
-of one holds one value. An empty variable is unset, and a misspelt one gets a
-warning. An option marked (L) is also read from *LISA_SCRATCH_DRAIN_MS* and its
-like when its own variable is unset, for those who move from the shell script
-lisa-scratch-run.sh.
+Every option of a run except *--suite* can be given in three ways: as a flag such
+as *--timeout 20m*, as the variable *NSRUN_TIMEOUT=20m*, or as *timeout = 20m* in a
+config file; see *nsrun.conf*(5). A flag beats a variable, and a variable beats a
+file. The values of a repeatable option add up, and its variable holds one value.
+An empty variable counts as unset, and a misspelt one gets a warning.
 
 An option without a value is a switch. It also takes yes, true, on or 1, and no,
-false, off or 0. On a flag, the words need a =, as in *--isolate=no*. These words,
-and choices such as enforce, are read in any letter case.
+false, off or 0. On the command line the words need a =, as in *--isolate=no*.
+These words, and choices such as enforce, may be in any letter case.
 
-A _DUR_ is 90, 90s, 500ms, 1.5m, 2m30s, 2 hours or 1d. The _N_ of an option that ends
-in *-ms* is milliseconds, or a _DUR_ with a unit. A _SIZE_ is 512M, 512m, 2GiB or
-2GB, all in powers of 1024.
+A _DUR_ is a duration, such as 90, 90s, 500ms, 1.5m, 2m30s, 2 hours or 1d. An option
+that ends in *-ms* takes milliseconds, or a _DUR_ with a unit. A _SIZE_ is written
+as 512M, 512m, 2GiB or 2GB, and all of these count in powers of 1024.
 
 ## The run
 
 *--suite* _LABEL_
-	The suite's name in messages, reports and the config file: 1 to 64 of
-	A-Za-z0-9.\_-:/@+, as in test:e2e or packages/api. The default is the
-	command's base name, with an underscore for what a label cannot hold.
-
-*--base* _DIR_ (L)
-	Where the run root, _DIR_/nsrun.XXXXXX, goes. The default is *TMPDIR*, else
-	/tmp. A symbolic link is refused here, but resolved in *TMPDIR*. Keep it
-	short, for socket paths end at 107 bytes, and on a local file system.
-
-*--containment* auto|scope|cgroup|subreaper
-	*scope* is a transient unit of the user's systemd manager, or the system's
-	for root: nsrun-_LABEL_-_ID_.scope, with an underscore for each / @ or + of
-	the label. *cgroup* is a child of the caller's own cgroup. *subreaper* needs
-	no cgroup: orphans come to nsrun, which kills until none is left. *auto* takes
-	the first that can give all that was asked for, but tries *cgroup* first when
-	the run is nested or the caller's unit is delegated, and tries *scope* last
-	when that unit has limits; see *SYSTEMD*. One that is named never falls back.
+	The suite's name in messages, reports and the config file, such as test:e2e or
+	packages/api. It has 1 to 64 characters from A-Za-z0-9.\_-:/@+. The default is
+	the name of the command, with an underscore for each other character.
 
 *--scratch* auto|tmpfs|dir
-	*tmpfs* needs a mount namespace and, for anyone but root, a user namespace.
-	*dir* is a plain directory, with the mount options of the base. *auto* takes
-	*tmpfs*, unless the host denies it or a user namespace would do harm. That is
-	so if the caller has capabilities, if the command is a setuid program such as
-	sudo, and for Nx. It is also so if the checkout is shared through one of the
-	caller's supplementary groups, or through an access list that names others:
-	nsrun looks at the working directory, the repository's root, and up to 256
-	entries of each. See *WHAT A SUITE CAN TELL*.
+	*tmpfs* is a file system in memory that only the run can see. For anyone but
+	root it needs a user namespace, in which sudo and some other things do not work;
+	see *WHAT A SUITE CAN TELL*. *dir* is a plain directory in the base.
 
-	A user namespace maps the caller to itself. Where the caller has subordinate
-	ids (*subuid*(5)) and *newuidmap*(1) works, those stand in for the other ids.
+	*auto*, the default, takes *tmpfs* unless the host denies it or a user namespace
+	would do harm. So it takes *dir* if the caller has capabilities, if the command
+	is a setuid program such as sudo, and for Nx. It also takes *dir* if the checkout
+	is shared through one of the caller's supplementary groups, or through an access
+	list that names other users. To find that out, nsrun looks at the working
+	directory, the repository's root, and up to 256 entries of each.
+
+	In the user namespace the caller keeps its own ids. If the caller has subordinate
+	ids (*subuid*(5)) and *newuidmap*(1) works, those stand in for all other ids.
+
+*--base* _DIR_
+	The directory in which the run root is made. The default is *TMPDIR*, or else
+	/tmp. A symbolic link is refused here, though one in *TMPDIR* is resolved. Choose
+	a local file system, and a short path, since the path of a socket can have only
+	107 bytes.
+
+*--containment* auto|scope|cgroup|subreaper
+	How nsrun keeps track of the payload's processes.
+
+	*scope* is a transient unit of the user's systemd manager, or for root of the
+	system's. Its name is nsrun-_LABEL_-_ID_.scope, with an underscore for each / @
+	or + of the label. *cgroup* is a child of the caller's own cgroup. *subreaper*
+	needs no cgroup: nsrun becomes the parent of all orphans, and kills until none is
+	left.
+
+	*auto*, the default, takes the first of these that can give all that you asked
+	for. But it tries *cgroup* first if the run is nested or the caller's unit is
+	delegated, and it tries *scope* last if that unit has limits; see *SYSTEMD*. If
+	you name a mode, nsrun never falls back to another.
 
 *--settle-ms* _N_
-	How long leftover processes may take to exit by themselves. Default: 250.
+	How long leftover processes may take to exit by themselves before they count as
+	leaks. The default is 250.
 
-*--drain-ms* _N_ (L)
-	The time from TERM to KILL. Default: 5000.
+*--drain-ms* _N_
+	How long nsrun waits between TERM and KILL. The default is 5000.
 
-*--arm-timeout-ms* _N_ (L)
-	How long arming may take, with the lookup of *--user*. Default: 15000.
+*--arm-timeout-ms* _N_
+	How long arming may take, including the lookup of *--user*. The default is 15000.
 
-*--gate-timeout-ms* _N_ (L)
-	How long the process that becomes the payload waits to be released by the
-	authority. Default: 300000.
+*--gate-timeout-ms* _N_
+	How long the payload's first process waits for the authority to release it. This
+	has nothing to do with the gates for leaks. The default is 300000.
 
-*--inherit-stdin* yes|no (L)
-	*no* gives the payload /dev/null.
+*--inherit-stdin* yes|no
+	With *no*, the payload's stdin is /dev/null.
 
 *--user* _NAME_[:_GROUP_]
-	For root: set up the run with root's
-	rights and no user namespace, and run the payload as that user. Each part is
-	a name or a number. The payload has that user's groups, *HOME*, *USER* and
-	*LOGNAME*, and no capabilities; sudo and setuid programs work in it. Anyone
-	else who names another user gets a refusal.
+	Set up the run with root's rights, and so with no user namespace, and then run
+	the payload as that user. Each part is a name or a number. The payload has that
+	user's groups, *HOME*, *USER* and *LOGNAME*, and no capabilities. sudo and setuid
+	programs work in it. Only root may name another user.
 
 	sudo resets *PATH* and drops nsrun's variables, so start it as
 	*sudo -E env "PATH=$PATH" nsrun --user "$USER" pytest*. Even then sudo removes
@@ -179,185 +189,155 @@ in *-ms* is milliseconds, or a _DUR_ with a unit. A _SIZE_ is 512M, 512m, 2GiB o
 	the suite runs parts of itself as other users.
 
 *--allow-nested*
-	Run although *NSRUN_TOKEN* is set. The inner run lives and dies inside the
-	outer one: it never takes a scope, and takes a base from the flag alone. In a
-	scope it can have *--cpus* only if the outer run has.
+	Run inside another run of nsrun, which is otherwise an error. nsrun recognises
+	that case by the variable *NSRUN_TOKEN*. The inner run ends with the outer one. It
+	never takes a scope, and it ignores a base that is not given as a flag. If the
+	outer run is in a scope, the inner one can have *--cpus* only if the outer has.
 
 *--config* _FILE_, *--no-config*
-	Use this file in place of the repository's .nsrun.conf, or neither.
+	Read this file in place of the repository's .nsrun.conf, or read neither.
 
 *--defaults* _FILE_
-	A config file that is weaker than the repository's, as one policy for many
-	repositories. See *nsrun.conf*(5).
+	Also read this config file, which the repository's overrides. Use it to give many
+	repositories one policy.
 
 *-h*, *--help*, *-V*, *--version*
-	Print the common options, all of them, or the version, and exit.
+	*-h* prints the common options, *--help* prints all of them, and the last two
+	print the version.
 
 ## Leaks
 
-Every direct child of the scratch is a leak, whatever its name or type, unless a
-pattern covers it. So is anything in the run root beside nsrun's own files. The
-report starts with a line of this form, with names sorted by byte and cut after
-twenty:
+Every entry at the top of the scratch is a leak, whatever its name or type, unless
+a pattern allows it. So is anything that the payload puts into the run root.
+*THE REPORT* describes what nsrun prints about them.
 
-```
-nsrun: scratch leak in suite 'unit': 2 unregistered direct child(ren): a b
-```
+A run is _cut short_ by a timeout, Ctrl-C, a signal to nsrun, or a kill for lack of
+memory. The suite then had no chance to clean up, so what it left is shown but is
+no leak.
 
-An entry follows for each _cause_, the largest first. A cause is the leaks that
-one line of the project's code made, or else those that one pattern matches. The
-entry gives their number and size, an example, and with *--blame* the stack and
-the tests. A place is written as _FILE_:_LINE_, from the working directory. If a
-fixture, a hook or an import made the leak, the entry says so. The report is cut
-to fit one screen, and *--verbose* has the rest. Its last line is the verdict:
-
-```
-nsrun: FAILED (status 65): 2 leaked files; only reported: 1 leaked process
-```
-
-At a terminal the report starts after an empty line. It has colour there, unless
-*NO_COLOR* is set or *TERM* is dumb.
-
-A run that was
-_cut short_, by a timeout, Ctrl-C, a signal to nsrun or an OOM kill, had no
-chance to clean up: what it left is shown, but is no leak.
-
-*--leak-gate* enforce|report|off (L)
+*--leak-gate* enforce|report|off
 	Whether a leaked file fails the run, is only reported, or is not looked for.
-	Default: enforce.
+	The default is *enforce*.
 
 *--process-gate* enforce|report|off
-	The same for a leaked process, which is ended in any case. Default: report.
+	The same for a leaked process, which is ended in any case. The default is
+	*report*.
 
-	A leftover that reads a pipe or FIFO of the suite's may be a filter that is
-	finishing the output, as tee is after *exec > >(tee log)*. It gets *--drain-ms*
-	and one second more to exit, and is then no leak. Time in which it waits for
-	the caller's slow reader does not count, unless it has written far more than
-	it had left to read. On a busy host the time stretches by its waits for a CPU,
-	up to tenfold. If it has to be ended, nsrun says that output may be missing.
+	A leftover process that reads a pipe or FIFO of the suite's may be a filter that
+	is finishing the output, as tee is after *exec > >(tee log)*. It gets *--drain-ms*
+	and one second more to exit, and is no leak if it does. If nsrun has to end it,
+	nsrun says that output may be missing. The time that it waits for a slow reader
+	does not count, unless it has written far more than it had left to read. Neither
+	does the time that it waits for a CPU, up to ten times its budget.
 
 *--blame*
-	Say for each leak which test and process made it. Also list what the run
-	created outside its scratch and private areas and left there, and the files
-	there that it modified or deleted; nsrun never changes those paths. With
-	*--confine*, list the writes that were denied.
-
-	pytest, bats and nextest name their tests by themselves; for other runners,
-	see *adapter*. A leaked process names its test even without *--blame*. Where
-	*--blame* cannot work, as inside another run that has it, nsrun says why and
-	runs the suite anyway.
+	Name the test and the lines that made each leak. Also list what the run left or
+	changed outside its scratch, and explain a port that was taken. *nsrun-blame*(7)
+	describes all that it finds, and how a suite can notice it.
 
 *--outside-gate* enforce|report|off
-	The gate for those paths. Default: report. *enforce* implies *--blame*, and
-	is a refusal where that cannot work. If nsrun may have missed something, as
-	when it cannot read a process, *enforce* makes a passing run exit 78.
-
-	A file that git tracks is modified if the run wrote it and it differs from the
-	index. Any other is if its type, size or modification time differs. So a retry
-	fails again, and a file that was put back is no change.
+	The gate for what *--blame* finds outside the scratch. The default is *report*.
+	*enforce* implies *--blame*, and is a refusal where that cannot work. If nsrun may
+	have missed something, *enforce* makes a passing run exit 78.
 
 *--allow* _GLOB_
-	Files that are no leak: a name such as 'upload-\*', a path in the scratch
-	such as cache/v1, or a path that starts with /, ~/ or ./. What is in the
-	scratch or a private area is still removed. *nsrun.conf*(5) has the rules.
-	Repeatable.
+	Files that are no leak. Give a name such as 'upload-\*', a path in the scratch
+	such as cache/v1, or a path that starts with /, ~/ or ./. An allowed file in the
+	scratch is still removed. *nsrun.conf*(5) has the rules for patterns. Repeatable.
 
 *--allow-process* _GLOB_
-	Processes that are no leak, by name or by command line, as gpg-agent or
-	'\*/mock-server \*'. They are still ended. If *--blame* cannot follow such a
+	Processes that are no leak. Give a name such as gpg-agent, or a command line such
+	as '\*/mock-server \*'. They are still ended. If *--blame* cannot follow such a
 	process, that is no cause for doubt. Repeatable.
 
-*--registered-prefixes* _A_,_B_ (L)
-	Names that start with one of these are no leak. An empty item matches
-	nothing. The list replaces the preset prefix, lisa-.
+*--registered-prefixes* _A_,_B_
+	Names that start with one of these are no leak. An empty item matches nothing.
+	The list replaces the built-in prefix, lisa-.
 
 *--no-presets*
-	Drop the _presets_: the patterns and variables that are described under
-	*TOOLCHAINS*, and the prefix lisa-. What git ignores is then a leak too.
+	Drop the _presets_, which are the built-in patterns and variables that
+	*TOOLCHAINS* describes, and the prefix lisa-. What git ignores is then a leak too.
 
 ## Limits
 
-A limit that the host cannot enforce is a refusal. An OOM kill, a refused fork, a
-scratch that a failed run left full or nearly so, and an rlimit that killed the
-payload are each explained in a line that names the option.
+If the host cannot enforce a limit, nsrun refuses to run. If the suite runs into a
+limit, one line says so and names the option.
 
 *--timeout* _DUR_
-	Say what the suite is doing, tear it down, and exit 124; see *HANGS*.
-	Time spent suspended by Ctrl-Z does not count. 0 is no limit.
+	After this time, say what the suite is doing, tear it down, and exit 124; see
+	*HANGS*. The time that it is suspended by Ctrl-Z does not count. 0 means no limit.
 
 *--timeout-signal* _SIG_
-	The first signal at a timeout, by name or number. Default: TERM. INT makes
-	pytest say where it was and run its teardown; QUIT makes Go and the JVM print
-	their stacks. KILL still follows after *--drain-ms*.
+	The first signal at a timeout, by name or number. The default is TERM. KILL still
+	follows after *--drain-ms*.
 
 *--on-timeout* _COMMAND_, *--on-timeout-ms* _N_
-	At a timeout, and before any signal, run _COMMAND_ with *sh -c* in the caller's
-	directory, as in *--on-timeout 'py-spy dump -p $NSRUN_PAYLOAD_PID'*. That
-	variable holds the pid of the suite's command, and the output goes to stderr.
-	It delays the kill by _N_ at most, 10000 by default, and a signal to nsrun cuts
-	it short. It is torn down with the run, and the status stays 124.
+	At a timeout, run _COMMAND_ before any signal is sent. It runs with *sh -c* in the
+	caller's directory, and its output goes to stderr. *NSRUN_PAYLOAD_PID* holds the
+	pid of the suite's command.
+
+	It may take _N_ milliseconds, 10000 by default, and a signal to nsrun ends it
+	sooner. It is torn down with the run, and the status stays 124.
 
 *--memory* _SIZE_
-	For the payload, its tmpfs files and its display. Swap does not extend it.
-	Going over it kills the whole payload.
+	The memory of the payload, including its files in a tmpfs and its display. Swap
+	does not extend it. If the payload goes over it, the whole payload is killed.
 
 *--pids* _N_
-	Processes and threads.
+	The number of processes and threads.
 
 *--cpus* _N_
-	CPU time, in cores, from 0.01.
+	The CPU time, in cores. It may be as low as 0.01.
 
 *--tmp-size* _SIZE_, *--tmp-inodes* _N_
-	For the tmpfs, and for each private area apart. The kernel's default size is
-	half the memory.
+	The size of the tmpfs, and the number of files in it. Each private area gets
+	these limits for itself. The kernel's default size is half the memory.
+
+	If a suite fails and leaves its scratch full or nearly so, nsrun lists the entries
+	that each take more than a twentieth of it, even those that are allowed. With
+	*--blame*, each has its test and line.
 
 *--rlimit* _NAME_=_VALUE_
-	Sets a limit of *setrlimit*(2): as, core, cpu, data, fsize, locks, memlock,
-	msgqueue, nice, nofile, nproc, rtprio, rttime, sigpending or stack. _VALUE_
-	is a number, a _SIZE_ or _DUR_ where that fits, *unlimited*, or
+	Set a limit of *setrlimit*(2). _NAME_ is as, core, cpu, data, fsize, locks,
+	memlock, msgqueue, nice, nofile, nproc, rtprio, rttime, sigpending or stack.
+	_VALUE_ is a number, a _SIZE_ or _DUR_ where that fits, *unlimited*, or
 	_SOFT_:_HARD_. Repeatable.
 
 *--slice* _NAME_
-	The slice of the scope.
+	Put the scope into this slice.
 
 *--property* _K_=_V_
-	A setting of the scope, with any value that *systemd-run*(1) takes.
-	Repeatable. Known are
-	MemoryMin, MemoryLow, MemoryHigh, MemoryMax, MemorySwapMax, MemoryZSwapMax,
-	TasksMax, CPUWeight, CPUQuota, CPUQuotaPeriodSec, AllowedCPUs,
+	Give the scope a setting, with any value that *systemd-run*(1) takes. Repeatable.
+	These settings cover the authority too. nsrun reads each limit back from the
+	kernel, and refuses to run if one is not in force.
+
+	_K_ is one of MemoryMin, MemoryLow, MemoryHigh, MemoryMax, MemorySwapMax,
+	MemoryZSwapMax, TasksMax, CPUWeight, CPUQuota, CPUQuotaPeriodSec, AllowedCPUs,
 	AllowedMemoryNodes, IOWeight, IOReadBandwidthMax, IOWriteBandwidthMax,
-	IOReadIOPSMax, IOWriteIOPSMax, CPUAccounting, MemoryAccounting,
-	TasksAccounting, IOAccounting, IPAccounting, RuntimeMaxSec, TimeoutStopSec
-	and Description. They cover the authority too. Limits are read back from the
-	kernel, and one that is not in force, such as a CPU that the machine lacks,
-	is a refusal.
+	IOReadIOPSMax, IOWriteIOPSMax, CPUAccounting, MemoryAccounting, TasksAccounting,
+	IOAccounting, IPAccounting, RuntimeMaxSec, TimeoutStopSec and Description.
 
-## Reports
+## Outputs
 
-An output named - is stdout. Missing parent directories are made, and an output
-that cannot be opened is a refusal. The variables that name outputs
-are not handed to the payload, and neither are those of *--until* and
-*--pin-sha256*.
-
-Under *GITHUB_ACTIONS=true*, leaks, timeouts and OOM kills are also written to
-stderr as annotations. Each cause that is a line of the project is annotated at
-that line, as far as GitHub's ten errors and ten warnings for a step allow. If
-*GITHUB_STEP_SUMMARY* names a file, a table of the leaks or of what hung is added
-to it. A failure to write that file does not change the status.
+An output named - is stdout. nsrun makes missing parent directories, and refuses to
+run if it cannot open an output. The payload does not inherit the variables that
+name outputs, nor those of *--until* and *--pin-sha256*.
 
 *--report* _FILE_, *--report-fd* _N_
-	One JSON object; see *nsrun-report*(5). It is written for refusals too, and
-	after nsrun was killed, but not for bad usage. A FIFO, a device or
-	/dev/stdout, or a link to a FIFO or device, is written to. Any other _FILE_
-	is replaced whole, and a link there is not followed. An old one is removed at
-	the start, so that it cannot pass for this run's.
+	Write the report as one JSON object; see *nsrun-report*(5). It is written even
+	after a refusal or after nsrun was killed, but not after bad usage.
+
+	If _FILE_ is a FIFO, a device, /dev/stdout, or a link to a FIFO or device, nsrun
+	writes to it. Any other _FILE_ is replaced whole, and a link there is not followed.
+	An old file is removed at the start, so that it cannot pass for this run's.
 
 *--history* _FILE_
-	Appends the report as one line. Parallel runs may share the file.
+	Append the report to this file as one line, for *nsrun-review*(1). Parallel runs
+	may share the file.
 
 *--junit* _FILE_
-	Write JUnit test cases: *verdict*, which fails whenever the run does, one
-	for each gate, and one for each test that leaked, with its file and line. A
+	Write JUnit XML. The case *verdict* fails whenever the run does. There is also a
+	case for each gate, and one for each test that leaked, with its file and line. A
 	test's case fails if its gate is enforced. Otherwise it is marked as skipped,
 	since GitLab shows no text for a case that passed.
 
@@ -368,19 +348,20 @@ to it. A failure to write that file does not change the status.
 	would lead out of the copy becomes a file that holds its target as text.
 	FIFOs, sockets and devices are left out.
 
-	Without this option, a payload that fails and has files in the scratch other
-	than the caches of tools gets one line that says so.
+	If a suite fails without this option and has files in the scratch, one line says
+	that *--keep* would have saved them. The caches of tools do not count for that.
 
 *--trace* _FILE_ (L)
-	Appends lines of the form _EPOCH_ _ROLE_ _EVENT_ [_k_=_v_...]. The events
+	Append a line for each step of arming and teardown, in the form
+	_EPOCH_ _ROLE_ _EVENT_ [_k_=_v_...]. The events
 	are arm-begin, group-reported, arm-written, ack, arm-acked, gate-open,
-	payload-exec, payload-exit, reap-begin and reap-end; a refusal is
-	arm-refused. A trace that stalls for all of *--arm-timeout-ms* before the
-	payload starts is a refusal.
+	payload-exec, payload-exit, reap-begin and reap-end. A refusal gives
+	arm-refused. If the file stalls for all of *--arm-timeout-ms* before the payload
+	starts, nsrun refuses to run.
 
 *--verbose*
-	Say where each setting came from, what was chosen, what was passed over and
-	why, and what the run used. Show up to 100 causes of each kind of leak, with
+	Say where each setting came from, which modes were chosen and why, and how much
+	time and memory the run used. Show up to 100 causes of each kind of leak, with
 	all their frames and tests, and name the first 100 leaks.
 
 ## Isolation
@@ -389,8 +370,9 @@ All of this is off unless asked for, because each part breaks some real suite.
 It contains accidents. It is no boundary against hostile code.
 
 *--private* _LIST_
-	Give the run private areas, which start empty and are under the leak gate
-	like the scratch. Repeatable. _LIST_ has any of these, with commas between:
+	Give the run more places of its own, which are called _private areas_. Like the
+	scratch, they start empty, are under the leak gate, and are removed at the end.
+	Repeatable. _LIST_ has any of these, with commas between:
 
 	*tmp*
 		/tmp and /var/tmp.
@@ -399,7 +381,7 @@ It contains accidents. It is no boundary against hostile code.
 		/dev/shm.
 
 	*ipc*
-		System V objects and message queues. The former are named by their key, as
+		System V objects and message queues. A leaked object is named by its key, as
 		in sysv-shm-0000abcd.
 
 	*pid*
@@ -409,7 +391,7 @@ It contains accidents. It is no boundary against hostile code.
 	*net*
 		A network with the loopback interface alone. The host's own name resolves
 		and can be reached in it, and the host's rules for ICMP sockets and low
-		ports apply.
+		ports apply. With *--blame*, the connections that it blocks are listed.
 
 	*home*
 		*HOME* and the XDG directories beneath it. This needs no namespace, and so
@@ -423,21 +405,27 @@ It contains accidents. It is no boundary against hostile code.
 	The same as *--private tmp,shm,ipc,pid*.
 
 *--bind* _PATH_
-	Keep a path visible inside a private area. Repeatable. The working
-	directory, the command, the paths of the options below, and what
-	*SSH_AUTH_SOCK*, *DISPLAY*, *XAUTHORITY* and *MAKEFLAGS* name stay visible
-	unasked. None of them can be a private area itself. Of the command only the
-	one file stays, so bind the rest of an installation such as a virtualenv.
+	Keep a path visible that a private area would hide. Repeatable.
+
+	Some paths stay visible without this option: the working directory, the command,
+	the paths of the options below, and what *SSH_AUTH_SOCK*, *DISPLAY*, *XAUTHORITY*
+	and *MAKEFLAGS* name. None of them can be a private area itself. Only the command's
+	own file stays, so bind the rest of an installation such as a virtualenv.
 
 *--confine*
-	With Landlock, let the payload write only beneath the working directory, the
-	scratch, the runtime directory and private areas, and to /dev/null, zero,
-	full, random, urandom and terminals. It can read those, the command, git's
-	per-user settings, and /usr, /bin, /sbin, /lib\*, /etc, /opt, /proc, /sys,
-	/snap, /nix/store, /gnu/store and /var/cache/fontconfig. A toolchain in
-	*HOME* needs *--read*; for Rust, *--read ~/.cargo --read ~/.rustup*. POSIX
-	semaphores need *--private shm*. A working directory of / is not granted.
-	Without CAP_SYS_ADMIN, confinement disables setuid programs.
+	Use Landlock to restrict where the payload can write and read.
+
+	It can write beneath the working directory, unless that is /, and in the scratch,
+	the runtime directory and the private areas. It can also write to terminals and to
+	/dev/null, zero, full, random and urandom.
+
+	It can read all those, the command, and git's per-user settings. It can also read
+	/usr, /bin, /sbin, /lib\*, /etc, /opt, /proc, /sys, /snap, /nix/store, /gnu/store
+	and /var/cache/fontconfig.
+
+	A toolchain in *HOME* needs *--read*. For Rust, that is
+	*--read ~/.cargo --read ~/.rustup*. POSIX semaphores need *--private shm*. Without
+	CAP_SYS_ADMIN, setuid programs gain no rights in a confined run.
 
 	Landlock cannot take a right away beneath a path that has it, so a base
 	beneath the working directory is not protected. It does not stop chmod,
@@ -446,14 +434,15 @@ It contains accidents. It is no boundary against hostile code.
 	rename between directories; nsrun says so on each such run.
 
 *--write* _PATH_, *--read* _PATH_, *--socket-root* _DIR_
-	Imply *--confine*, and widen it. A socket root only allows binding Unix
-	sockets, and not even removing them. Repeatable.
+	Each implies *--confine*, and lets the payload write, read, or bind Unix sockets
+	beneath one more path. *--socket-root* does not even allow removing a socket.
+	Repeatable.
 
 *--never-write* _PATH_
-	Mount it read-only with all that is beneath it, even beneath a writable path.
-	The run's own areas stay writable, and with */* so does /proc. A symbolic link
-	on the way cannot be replaced. Repeatable. A confined run that has a mount
-	namespace gets this for its config files unasked.
+	Make this path and all beneath it read-only, even inside a writable path. The
+	run's own areas stay writable, and if _PATH_ is / then so does /proc. The payload
+	cannot replace a symbolic link on the way to it. Repeatable. A confined run that
+	has a mount namespace protects its config files in this way by itself.
 
 	It does not stop a write through a hard link elsewhere or an inherited
 	descriptor, or to a file that something outside the run has replaced since.
@@ -465,24 +454,26 @@ It contains accidents. It is no boundary against hostile code.
 	the variables that nsrun sets.
 
 *--keep-env* _NAME_, *--env* _K_=_V_
-	Hand on, or set, one more. Repeatable. nsrun never prints or stores the value.
-	With *--private tmp*, *--env TMPDIR=/tmp* gives a path that is the same in
-	every run; the gate covers it still.
+	Hand on one more variable, or set one. Repeatable. nsrun never prints or stores
+	the value. With *--private tmp*, *--env TMPDIR=/tmp* gives a path that is the same
+	in every run, and the gate still covers it.
 
 *--runtime-dir*
-	A private *XDG_RUNTIME_DIR*, which is removed without a leak report.
+	Give the run a private *XDG_RUNTIME_DIR*. What is left in it is no leak.
 
 *--display* none|auto|xvfb
-	Start an Xvfb for the run; with *auto*, only if neither *DISPLAY* nor
-	*WAYLAND_DISPLAY* is set. It admits only the payload's user, and is no leak.
-	If it dies, the run ends with 70 and the tail of its log. Implies
-	*--runtime-dir* if there is none to hand on, or if Wayland clients would find
-	the desktop in it.
+	Start an Xvfb for the run. *auto* does so only if neither *DISPLAY* nor
+	*WAYLAND_DISPLAY* is set. The server admits only the payload's user, and is no
+	leak. If it dies, nsrun prints the end of its log and exits 70.
+
+	This implies *--runtime-dir* if the caller has no runtime directory, or if Wayland
+	clients would find the desktop in the caller's.
 
 *--until* _TEXT_
-	Pass, and tear down, once _TEXT_ appears on stdout or stderr. The leak gate
-	still applies. A payload that exits 0 without it fails with 1. One that has
-	failed before the text appears keeps its status, whoever prints it later.
+	Tear the run down and pass as soon as _TEXT_ appears on stdout or stderr. The leak
+	gate still applies. If the payload exits 0 without printing it, the run fails with
+	1. If the payload fails before the text appears, its status stands, even if a
+	leftover process prints the text later.
 
 *--pin-sha256* _HEX_
 	Copy the command to sealed memory, check the copy's hash, and execute it. A
@@ -493,19 +484,18 @@ It contains accidents. It is no boundary against hostile code.
 # COMMANDS
 
 *ps*, *stop*, *gc*, *review*, *allow* and *decline* take *--config* and *--defaults*,
-and read the variables and *[defaults]* as a run does. A suite's section counts
-only with *--suite*, so name a base that stands there to *gc* with *--base*.
+and read the variables and the section *[defaults]* as a run does. They read a
+suite's own section only with *--suite*. So if such a section sets a base, give
+that to *gc* with *--base*.
 
 *doctor* [*--verbose*] [*--json*] [*--strict*] [_OPTION_...]
-	Say what works on this host, what does not, and what would mend it. Then check
-	the cleanup, the gates and the limits with real processes; *--verbose* lists
-	those checks. Exits 1 if one fails, and with *--strict* also if one could not
-	be made. It takes *--containment*, *--scratch*, *--user* and *--base*, and
-	reads no variable or config file.
+	Say what works on this host, what does not, and what would mend it; see
+	*nsrun-doctor*(1).
 
 *ps* [*--json*] [*--suite* _LABEL_] [*--base* _DIR_]
-	List your runs under the base. A run is *live* while one of its nsrun
-	processes locks its root, else *dead*, or *doubtful* without a sound marker.
+	List your runs in the base. A run is *live* while one of its nsrun processes
+	exists, and *dead* after that. It is *doubtful* if the files that mark its run root
+	are missing or damaged.
 
 *stop* [*--base* _DIR_] _ID_... | *--suite* _LABEL_
 	End live runs as TERM would, and wait for that. Exits 1 if one was not found
@@ -514,32 +504,21 @@ only with *--suite*, so name a base that stands there to *gc* with *--base*.
 *gc* [*--dry-run*] [*--json*] [*--base* _DIR_] [*--drain-ms* _N_]
 	Finish the teardown of your runs whose nsrun processes were all killed at
 	once. It kills only in a cgroup that was made for that root, and leaves
-	alone what is live, foreign or doubtful. Exits 78 if a cleanup is unproven,
-	as it is for a run that had no cgroup.
+	alone a run that is live, doubtful or someone else's. It exits 78 if it cannot
+	prove that a run's processes are gone, as for a run that had no cgroup.
 
-*review* [*--json*|*--markdown*] [*--verbose*] [*--check*] [*--suite* _LABEL_] [_HISTORY_...]
-	Show what leaks in the runs that *--history* has collected: a line for each
-	suite, and then the worst findings. With *--check*, exit 1 if a leak is new.
-	*nsrun-review*(1) describes this command and the next four.
+*review* [*--json*|*--markdown*] [*--verbose*] [*--check*] [_HISTORY_...]
+	Show what leaks in the runs that *--history* has collected. *nsrun-review*(1)
+	describes this command and the next three.
+
+*allow* *--all*|*--prune* [*--reason* _TEXT_] [*--dry-run*] [_HISTORY_...]
+	Record today's leaks in the config file as known debt, or lower that debt.
 
 *allow* *--suite* _LABEL_ [*--process*] [*--reason* _TEXT_] _GLOB_
-	Add a pattern to that suite's section of the config file. With *--process*,
-	it is one for *--allow-process*.
+	Allow a pattern in the config file.
 
-*allow* *--all* [*--suite* _LABEL_] [*--reason* _TEXT_] [*--dry-run*] [_HISTORY_...]
-	Record today's leaks in the config file as known debt, so that only one more
-	fails a run.
-
-*allow* *--prune* [*--suite* _LABEL_] [*--dry-run*] [_HISTORY_...]
-	Lower the known debt to what the suite still leaves.
-
-*decline* *--suite* _LABEL_ [*--process*] [*--history* _FILE_] [*--reason* _TEXT_] _GLOB_
-	Record in the history that a leak is a bug to fix, so that *review* proposes
-	it no more.
-
-*adapter* [_NAME_]
-	Print the few lines that make a test runner tell *--blame* which test is
-	running. Without _NAME_, list the runners.
+*decline* *--suite* _LABEL_ [*--process*] [*--reason* _TEXT_] _GLOB_
+	Record that a leak is a bug which must not become debt.
 
 *completions* bash|zsh|fish
 	Print that shell's completion script. Packages install them; with a single
@@ -548,6 +527,36 @@ only with *--suite*, so name a base that stands there to *gc* with *--base*.
 
 *help* [_COMMAND_]
 	List the options of a run, or of that command.
+
+# THE REPORT
+
+nsrun writes its messages to stderr. A report of leaked files starts with a line of
+the following form, which programs may match. The names are sorted by byte, and cut
+after twenty.
+
+```
+nsrun: scratch leak in suite 'unit': 2 unregistered direct child(ren): a b
+```
+
+An entry follows for each _cause_, the largest first. A cause is all the leaks that
+one line of the project's code made, or else all that one pattern matches. The entry
+gives their number and size and an example, and with *--blame* the stack and the
+tests. A place is written as _FILE_:_LINE_, from the working directory.
+
+A leaked server is one entry, with the tree of its processes and the addresses that
+they listen on. Each of those processes still counts as a leak, and has to be
+allowed by itself.
+
+The report is cut to fit one screen, and *--verbose* shows the rest. Its last line
+is the verdict, which says what was found and whether that fails the run. At a
+terminal the report starts after an empty line. It has colour there, unless
+*NO_COLOR* is set or *TERM* is dumb.
+
+With *GITHUB_ACTIONS=true*, nsrun also writes annotations to stderr: for leaks,
+timeouts, a lack of memory, a port that was taken and a full scratch. A cause is
+annotated at its line, as far as GitHub's ten errors and ten warnings for a step
+allow. If *GITHUB_STEP_SUMMARY* names a file, nsrun adds a table of the leaks or of
+the hung tests to it. A failure to write that file does not change the status.
 
 # TOOLCHAINS
 
@@ -606,11 +615,11 @@ ignored signals and terminal that it would have without nsrun. The table lists
 the ways in which it can still tell, apart from the variables in *ENVIRONMENT* and
 what an option is meant to do.
 
-A caller without CAP_SYS_ADMIN needs a _user namespace_ for a tmpfs, for a private
-area other than *home*, and for *--never-write*; for the last two even with
-*--scratch dir*. Root can give another user all of those without one; see *--user*.
-After a failure, nsrun names the user namespace only if the payload's last
-program was a setuid one.
+A caller without CAP_SYS_ADMIN needs a _user namespace_ for a tmpfs. Even with
+*--scratch dir*, it needs one for *--never-write* and for every private area except
+*home*. Root can give another user all of those without one; see *--user*. If a
+suite fails and its last program was a setuid one, nsrun points to the user
+namespace as the likely cause.
 
 [[ *cause*
 :< *symptom*
@@ -673,17 +682,8 @@ program was a setuid one.
 :  Its parent, and that of its orphans, is nsrun. Without a terminal, it has a new process group.
 :  none
 |  *--blame*
-:  If a signal's handler lacks SA_RESTART, the signal can fail a file call or an exec with EINTR. dash and BusyBox have such a handler, and so have Perl and Python once a script sets one.
-:  Gate without *--blame*, and use *--private* for /tmp and *HOME*
-| 
-:  *UV_USE_IO_URING* is 0.
-:  Set it yourself
-| 
-:  Without CAP_SYS_ADMIN, setuid programs gain no rights. So too with *--confine*.
-:  *--user*
-| 
-:  The suite cannot have a seccomp listener of its own.
-:  none
+:  A signal can fail a file call with EINTR, and setuid programs gain no rights.
+:  See *nsrun-blame*(7)
 |  *--confine*
 :  Mounting fails, and so does tracing a process outside the run.
 :  none
@@ -702,58 +702,61 @@ program was a setuid one.
 
 # SIGNALS
 
-Without a terminal, the payload is in a new process group, which it does not
-lead. At a terminal it stays in the caller's.
+At a terminal, the payload stays in the caller's process group. Without one it is in
+a new group, of which it is not the leader.
 
-TERM, INT, HUP and QUIT are relayed to that new group, or else to the payload.
-The first starts the run's only drain budget: all that is left gets TERM when the
-payload exits or at half of *--drain-ms*, and KILL at its end. nsrun then dies by
-that signal. USR1, USR2 and WINCH are passed to the payload. If TERM, INT, HUP or
-QUIT arrives twice within 50 ms, it counts as one signal. A signal that is ignored
-when nsrun starts stays ignored.
+nsrun passes TERM, INT, HUP and QUIT on to that new group, or else to the payload.
+The first such signal cancels the run, and from then on the suite has *--drain-ms*
+to end. Every process that is left gets TERM when the payload exits or half of that
+time has passed, and KILL when all of it has. nsrun then dies by the signal that it
+got. A process that is dying of a cancel is no leak.
 
-Keys typed at the terminal reach the payload once and start no timer, so a
-debugger survives Ctrl-C. If the payload fails after Ctrl-C, the run was
-cancelled and keeps that status; if it exits 0, the gates apply as usual.
+If one of those four signals arrives twice within 50 ms, it counts as one. USR1,
+USR2 and WINCH are passed to the payload. A signal that is ignored when nsrun starts
+stays ignored.
 
-A suite may signal its own process group, as with
-*kill 0*; nsrun does not take that for a cancel. A process that is dying of a
-cancel is no leak.
+Keys that you type at the terminal reach the payload once and start no timer, so a
+debugger survives Ctrl-C. If the payload fails after Ctrl-C, the run counts as
+cancelled and keeps that status. If the payload exits 0, the gates apply as usual.
 
-If the payload dies by a signal that nsrun neither sent nor relayed, one line
+A suite may signal its own process group, as with *kill 0*. nsrun does not take that
+for a cancel. If the payload dies by a signal that did not come from nsrun, one line
 names the signal.
 
 # HANGS
 
-At a timeout, and when TERM or INT comes from outside, nsrun reads the suite
-before it signals it. That needs no *--blame*, and takes 2 s at most. The report
-shows each test that is still running, with the lines of the project's code that
-it is at. Threads that are alike are shown once, and idle ones are left out. The
-process tree follows, with the addresses that each process listens on.
+At a timeout, and when TERM or INT comes from outside, nsrun reads the suite before
+it sends the first signal. That takes 2 s at most. The report shows each test that
+is still running, with the lines of the project's code that it is at. Threads that
+are alike are shown once, and idle ones are left out. The process tree follows, with
+the addresses that each process listens on.
 
 If the tests are over and the runner does not exit, the report says so, and shows
 the threads that keep it alive.
 
-A process that has a running thread is stopped for a moment, with STOP and CONT,
-so that its stack can be read. A cancel prints nothing if no test or line could
-be read. Ctrl-C at a terminal reads and prints nothing.
+This works for the languages in *nsrun-blame*(7). Only Node.js and Ruby need
+*--blame* for it.
+
+To read the stack of a thread that is running, nsrun stops its process for a moment,
+with STOP and CONT. A cancel prints nothing if no test or line could be read. After
+Ctrl-C at a terminal, nsrun reads and prints nothing.
 
 # STALLS
 
 An output, a terminal or a file system may stop answering. While nobody has asked
 the run to end, nsrun waits for it, and nothing is lost.
 
-Once *--timeout* has passed or a signal has come, the payload is ended within 2 s,
-and the run root is removed. nsrun exits within about 5 s of the payload's end,
+Once *--timeout* has passed or a signal has come, a stall no longer holds up the end
+of the payload by more than 2 s, and the run root is removed. nsrun exits within about 5 s of the payload's end,
 with the outputs that could be written, and names the others. Two things take
 longer: a *--keep* copy that is making progress, and a process that outlives
 KILL, which gets 5 s more.
 
 # SYSTEMD
 
-*systemctl* [*--user*] *status 'nsrun-\*'* shows the runs that have a scope, and
-*stop* ends one with its cleanup and reports; systemd sends TERM to all of its
-processes at once. In a unit with *Delegate=yes* the run stays in that unit, and
+*systemctl* [*--user*] *status 'nsrun-\*'* shows the runs that have a scope. If you
+stop such a unit, systemd sends TERM to all of its processes at once, and nsrun still
+cleans up and writes its reports. In a unit with *Delegate=yes* the run stays in that unit, and
 can set limits if nsrun is alone there.
 
 A scope is a sibling of the caller's unit. So if that unit, or a slice that the
@@ -762,13 +765,14 @@ option needs a scope all the same, the scope gets a copy of the limits on memory
 and CPU. It always gets the caller's limit on tasks. A *--property* of the same
 name replaces a copied limit.
 
-A manager that does not answer is waited for until *--arm-timeout-ms* if the
-scope was named or a limit needs it, and else for under 2 s. A system service
-uses its user's manager only if a logout would not stop that; see *loginctl enable-linger*.
+If a manager does not answer, nsrun goes on without it in under 2 s. But if you named
+the scope, or an option needs one, nsrun waits until *--arm-timeout-ms*. A system
+service uses its user's manager only if a logout would not stop that manager; see
+*loginctl enable-linger*.
 
-With *--timeout*, the scope's *RuntimeMaxSec* is a backstop: the timeout, the
-budgets of the *-ms* options and one minute. *--keep* adds an hour, and a
-terminal a day.
+With *--timeout*, nsrun sets the scope's *RuntimeMaxSec* as a last resort. It is the
+sum of the timeout, the *-ms* options and one minute. *--keep* adds an hour to it,
+and a terminal adds a day.
 
 These units are installed for the system and the user manager:
 
@@ -791,40 +795,55 @@ These units are installed for the system and the user manager:
 
 # ENVIRONMENT
 
-The payload gets *TMPDIR*, *TMP* and *TEMP*, all _ROOT_/tmp; *NSRUN_SUITE*,
-*NSRUN_TOKEN* (64 hex digits) and *NSRUN_ROOT*, also as *LISA_SCRATCH_SUITE*,
-*LISA_SCRATCH_TOKEN* and *LISA_SCRATCH_ROOT*; and *NSRUN_CONTAINMENT_USED* and *NSRUN_SCRATCH_USED*.
-*TOOLCHAINS* lists the variables that only some suites get.
+The payload gets these variables, and some suites also get those in *TOOLCHAINS*:
 
-A suite may set *NSRUN_TEST* to the name of the test that is running, and nsrun
-then blames leaks on it. *adapter* prints code that does so, or the like.
+*TMPDIR*, *TMP*, *TEMP*
+	The scratch, which is the directory tmp in the run root.
 
-*NSRUN_AUTHORITY_REFUSE=1* (L) makes the authority decline, so that a pipeline can
-test its handling of a refusal.
+*NSRUN_SUITE*, *NSRUN_ROOT*, *NSRUN_TOKEN*
+	The label, the run root, and 64 hex digits that identify the run.
+
+*NSRUN_CONTAINMENT_USED*, *NSRUN_SCRATCH_USED*
+	The modes that the run got.
+
+Besides the variables of its options, nsrun reads these:
+
+*NSRUN_TEST*
+	A suite may set this to the name of the running test; see *nsrun-blame*(7).
+
+*NSRUN_AUTHORITY_REFUSE*
+	If this is 1, the authority declines the run. A pipeline can use that to test how
+	it handles a refusal.
+
+nsrun replaces the shell script lisa-scratch-run.sh, and so also knows some variables
+with LISA_SCRATCH\_ in place of NSRUN\_. It sets SUITE, ROOT and TOKEN in both forms.
+It reads BASE, LEAK_GATE, REGISTERED_PREFIXES, DRAIN_MS, ARM_TIMEOUT_MS,
+GATE_TIMEOUT_MS, INHERIT_STDIN, TRACE and AUTHORITY_REFUSE in that form if its own
+variable is unset.
 
 # EXIT STATUS
 
-The first that applies wins.
+If several of these apply, the first counts.
 
 *64*
 	Bad usage or configuration, or nesting without *--allow-nested*.
 
 *70*
-	Refused: the payload did not run, or its display died.
+	nsrun refused to start the payload, or the display died.
 
 Death by a signal
 	nsrun was sent TERM, INT, HUP or QUIT, or the payload died of Ctrl-C. There is
 	no core dump.
 
 *124*
-	*--timeout*.
+	The run reached its *--timeout*.
 
 *78*
 	The authority died.
 
 *126*, *127*, or the payload's
-	The command cannot be executed, was not found, or failed; 128 plus the
-	number of a signal that killed it.
+	The command cannot be executed, was not found, or failed. If a signal killed it,
+	the status is 128 plus that signal's number.
 
 *78*
 	The payload passed, but the run root was tampered with, cleanup could not be
@@ -836,4 +855,5 @@ Death by a signal
 
 # SEE ALSO
 
-*nsrun-review*(1), *nsrun.conf*(5), *nsrun-report*(5), *systemd-run*(1), *bwrap*(1), *timeout*(1)
+*nsrun-blame*(7), *nsrun-review*(1), *nsrun-doctor*(1), *nsrun.conf*(5),
+*nsrun-report*(5), *systemd-run*(1), *bwrap*(1), *timeout*(1)

@@ -8,23 +8,34 @@ nsrun.conf - settings for the test suites of a repository
 
 _.nsrun.conf_
 
+# EXAMPLES
+
+This file gives every suite a timeout, and lets one suite leave a browser's
+profile:
+
+```
+# .nsrun.conf
+[defaults]
+timeout = 20m
+
+[suite e2e]
+process-gate = enforce
+allow = chrome-*   ; the driver's profile
+```
+
+```
+$ nsrun --suite e2e sh -c 'mkdir $TMPDIR/chrome-1' && echo passed
+passed
+```
+
 # DESCRIPTION
 
 The file holds options of *nsrun*(1), for all suites or for one.
 
-```
-[defaults]
-timeout = 20m
-
-[suite integration]
-memory = 2G
-allow = chrome-*   ; the driver's profile
-```
-
-From the strongest to the weakest, settings come from flags, variables, the
-repository's file, and the defaults file. Within a file the suite's section beats
-*[defaults]*. Repeatable options add up across all of them. *nsrun --verbose* says
-where each setting came from.
+Flags and variables beat the repository's file, which beats the defaults file that
+is described below. Within a file, the suite's section beats *[defaults]*.
+Repeatable options add up across all of them. *nsrun --verbose* says where each
+setting came from.
 
 # LOCATION
 
@@ -70,7 +81,7 @@ pattern or repeatable path with a comma, which would look like a list. There are
 no escapes and no variables.
 
 A relative path is relative to the file's directory, and a leading *~/* stands
-for *$HOME*. Patterns are no paths in this sense, and neither is an output of *-*.
+for *$HOME*. That does not apply to patterns, or to the output *-*.
 
 A UTF-8 byte order mark, CRLF or CR line ends, indentation, no-break spaces and
 the case of keys make no difference. The file may be up to 1 MiB long.
@@ -85,7 +96,7 @@ directory covers all that is in it.
 	A name at the top of the scratch or of a private area.
 
 *allow = cache/v1*
-	A path from there. The rest of _cache_ is still a leak. No wildcard matches a
+	A path from the top of the scratch. The rest of _cache_ is still a leak. No wildcard matches a
 	slash.
 
 *allow = /tmp/app.lock*, *~/.apprc*, *./out/\*.log*
@@ -94,8 +105,8 @@ directory covers all that is in it.
 	matches a slash too.
 
 *allow-process = mock.py*
-	A process by its whole command line, by its program's name, or, for an
-	interpreter, by its script's. For *python3 -u /srv/mock.py 80*, any of
+	A process. The pattern may match its whole command line, the name of its program,
+	or the name of the script that an interpreter is running. For *python3 -u /srv/mock.py 80*, any of
 	*python3*, *mock.py*, *python3 mock.py* and *\*/srv/\** matches.
 
 # KNOWN DEBT
@@ -118,28 +129,28 @@ debt-command = 3fa9c1d2  ; pytest
 modifies or deletes. Either covers its path whether a run finds it new or
 changed, and all the files in a directory that it names count as one.
 *debt-process* is for processes. The patterns are those of *allow* and
-*allow-process*, and what follows a pattern says whose leaks are counted:
+*allow-process*, and what follows a pattern says which leaks count against the number:
 
 _N_ _PATTERN_
-	Anyone's, in the whole run.
+	All such leaks in the run count, whoever made them.
 
 _N_ _PATTERN_ *under* _PROGRAM_
-	Anyone's, in a run whose command is that program, in whichever directory. This is
-	for a suite with one nsrun for each test.
+	The same, but only in a run whose command is that program, in whichever directory.
+	This is for a suite with one nsrun for each test.
 
 _N_ _PATTERN_ *from* _TEST_
-	That test's. With *--blame*, a leak from another test is new, whether or not
-	_TEST_ runs. A leak whose test is unknown, as all are without *--blame*, may use
+	Only that test's leaks count. With *--blame*, a leak from another test is new,
+	whether or not _TEST_ runs. A leak whose test is unknown, as all are without *--blame*, may use
 	what is left of any test's line.
 
 _N_ _PATTERN_ *in shared code*
-	Those of shared fixtures, hooks and imports. Each place in the code counts with
-	the most that it left at one time, however often it ran and in however many
+	The leaks of shared fixtures, hooks and imports count. Each place in the code
+	counts with the most that it left at one time, however often it ran and in however many
 	workers.
 
 _N_ _PATTERN_ *per worker*
-	Anyone's. Each place in the code counts with the most that it left in one
-	process. This is for what the first test in each worker makes for all.
+	All such leaks count, but each place in the code only with the most that it left
+	in one process. This is for what the first test in each worker makes for all.
 
 A line of the last two forms turns on *--blame*, which alone can tell workers
 apart. It does not turn on the outside gate. If you set *blame = no*, or where
@@ -187,7 +198,8 @@ keep the comment of a line whose count changes. Remove *allow* lines by hand;
 
 # ROOT
 
-Root takes only some keys from a file that somebody else controls:
+A config file can make nsrun write files and run commands. So root takes only some
+keys from a file that somebody else controls, which is one of these:
 
 - a _.nsrun.conf_ that belongs to the owner of the working directory, as in a CI
   container, unless *--config* names it;
@@ -228,9 +240,16 @@ Every line is checked, whichever suite runs. A mistake ends nsrun with status 64
 before anything is started:
 
 ```
-nsrun: /src/app/.nsrun.conf:2: unknown key 'timout'; the nearest known key is 'timeout'
+# .nsrun.conf
+[defaults]
+timout = 20m
+```
+
+```
+$ nsrun true
+nsrun: /src/shop/.nsrun.conf:3: unknown key 'timout'; the nearest known key is 'timeout'
 ```
 
 # SEE ALSO
 
-*nsrun*(1), *nsrun-review*(1), *glob*(7)
+*nsrun*(1), *nsrun-review*(1), *nsrun-blame*(7), *glob*(7)

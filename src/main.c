@@ -5,7 +5,6 @@
 #include "base/escape.h"
 #include "base/fd.h"
 #include "src/adopt/adopt.h"
-#include "src/blame/adapter.h"
 #include "src/commands/runs.h"
 #include "src/doctor/doctor.h"
 #include "src/doctor/probe.h"
@@ -18,14 +17,6 @@ static const char *operand(const Options *options) {
     return options->operands.count > 0 ? options->operands.items[0] : NULL;
 }
 
-static int add_completions(const char *shell, Text *text, Error *error) {
-    AUTO_TEXT Text adapters = {0};
-
-    for (size_t i = 0; adapter_name(i); i++)
-        text_format(&adapters, "%s%s", i ? " " : "", adapter_name(i));
-    return completions_write(shell, text_string(&adapters), text, error);
-}
-
 static int compose(const Options *options, Text *text, Error *error) {
     if (options->help)
         help_write(options->command, options->brief_help, text);
@@ -34,7 +25,7 @@ static int compose(const Options *options, Text *text, Error *error) {
     else if (options->command == COMMAND_HELP)
         return help_write_topic(operand(options), text, error);
     else
-        return add_completions(operand(options), text, error);
+        return completions_write(operand(options), text, error);
     return 0;
 }
 
@@ -75,8 +66,6 @@ static int dispatch(const Options *options) {
         return command_allow(options);
     case COMMAND_DECLINE:
         return command_decline(options);
-    case COMMAND_ADAPTER:
-        return adapter_command(operand(options));
     case COMMAND_COMPLETIONS:
     case COMMAND_HELP:
         return print_text(options);

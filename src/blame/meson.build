@@ -1,5 +1,4 @@
 sources += files(
-  'adapter.c',
   'bindings.c',
   'blame.c',
   'blocked.c',
@@ -33,19 +32,3 @@ sources += files(
   'tracker.c',
   'vfork.c',
 )
-
-foreach adapter : [
-  'jest.js',
-  'junit5.java',
-  'minitest.rb',
-  'mocha.js',
-  'rspec.rb',
-  'vitest.js',
-]
-  sources += custom_target(adapter,
-    input: ['adapters/quote.sed', 'adapters' / adapter],
-    output: adapter.split('.')[0] + '.inc',
-    command: [find_program('sed'), '-f', '@INPUT0@', '@INPUT1@'],
-    capture: true,
-  )
-endforeach

@@ -34,14 +34,12 @@ static void add_command_names(Text *out) {
 }
 
 /* Adds the words that the command's operand can be, and returns whether there are such. */
-static bool add_operands(Command command, const char *adapters, Text *out) {
+static bool add_operands(Command command, Text *out) {
     if (command == COMMAND_HELP)
         add_command_names(out);
     if (command == COMMAND_COMPLETIONS)
         text_add(out, "bash zsh fish");
-    if (command == COMMAND_ADAPTER)
-        text_add(out, adapters);
-    return command == COMMAND_HELP || command == COMMAND_COMPLETIONS || command == COMMAND_ADAPTER;
+    return command == COMMAND_HELP || command == COMMAND_COMPLETIONS;
 }
 
 /* A script has to skip these with their values to find where a run's command starts. */
@@ -88,7 +86,7 @@ static void add_bash_run(Text *out) {
     text_add(out, " ;;\n");
 }
 
-static void add_bash(const char *adapters, Text *out) {
+static void add_bash(Text *out) {
     text_add(out, "_nsrun() {\n"
                   "  local current=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD - 1]}\n"
                   "  local flags= words= i\n"
@@ -99,7 +97,7 @@ static void add_bash(const char *adapters, Text *out) {
                   "  case ${i-} in\n");
     for (Command command = COMMAND_DOCTOR; command < COMMAND_COUNT; command++) {
         text_format(out, "    %s) words='", command_table[command].name);
-        add_operands(command, adapters, out);
+        add_operands(command, out);
         text_add(out, "' ");
         add_bash_flags(command, out);
         text_add(out, " ;;\n");
@@ -135,7 +133,7 @@ static void add_zsh_flags(Command command, Text *out) {
     }
 }
 
-static void add_zsh(const char *adapters, Text *out) {
+static void add_zsh(Text *out) {
     text_add(out, "#compdef nsrun\n_nsrun() {\n  case $((CURRENT > 2))$words[2] in\n");
     for (Command command = COMMAND_DOCTOR; command < COMMAND_COUNT; command++) {
         AUTO_TEXT Text operands = {0};
@@ -143,7 +141,7 @@ static void add_zsh(const char *adapters, Text *out) {
         text_format(out, "  1%s)\n    shift words\n    ((CURRENT--))\n    _arguments -S",
                     command_table[command].name);
         add_zsh_flags(command, out);
-        if (add_operands(command, adapters, &operands))
+        if (add_operands(command, &operands))
             text_format(out, " ':argument:(%s)' ;;\n", operands.data);
         else
             text_add(out, " '*:argument:_files' ;;\n");
@@ -215,7 +213,7 @@ static void add_fish_functions(Text *out) {
                   "end\n");
 }
 
-static void add_fish(const char *adapters, Text *out) {
+static void add_fish(Text *out) {
     add_fish_functions(out);
     text_add(
         out,
@@ -229,20 +227,20 @@ static void add_fish(const char *adapters, Text *out) {
                     name);
         add_quoted(command_table[command].help, "\\'", out);
         text_add(out, "'\n");
-        if (add_operands(command, adapters, &operands))
+        if (add_operands(command, &operands))
             text_format(out, "complete -c nsrun -n '__nsrun_is_at %s' -f -a '%s'\n", name,
                         operands.data);
         add_fish_flags(command, out);
     }
 }
 
-int completions_write(const char *shell, const char *adapters, Text *out, Error *error) {
+int completions_write(const char *shell, Text *out, Error *error) {
     if (string_equal(shell, "bash"))
-        add_bash(adapters, out);
+        add_bash(out);
     else if (string_equal(shell, "zsh"))
-        add_zsh(adapters, out);
+        add_zsh(out);
     else if (string_equal(shell, "fish"))
-        add_fish(adapters, out);
+        add_fish(out);
     else
         return FAIL(error, EINVAL, "no completions for '%s'; use bash, zsh or fish", shell);
     return 0;

@@ -5,5 +5,4 @@
 #include "base/text.h"
 
 /* `shell` is bash, zsh or fish. */
-/* `adapters` has the names that `nsrun adapter` takes, between spaces. */
-int completions_write(const char *shell, const char *adapters, Text *out, Error *error);
+int completions_write(const char *shell, Text *out, Error *error);

@@ -19,20 +19,39 @@ static void add_option(const OptionSpec *spec, Text *out) {
     text_add(out, option_adds_up(spec) ? "; repeatable\n" : "\n");
 }
 
+static bool is_flag_of(const OptionSpec *spec, Command command) {
+    return option_applies(spec, command) && !(spec->traits & OPTION_NO_FLAG);
+}
+
+static void add_run_options(Text *out) {
+    const OptionSpec *const end = option_table + option_count;
+
+    for (const OptionSpec *option = option_table; option < end; option++) {
+        if (option->heading)
+            text_format(out, "\n%s:\n", option->heading);
+        if (is_flag_of(option, COMMAND_RUN) && !(option->traits & OPTION_RARE))
+            add_option(option, out);
+    }
+    text_add(out, "\nSeldom needed:\n");
+    for (const OptionSpec *option = option_table; option < end; option++)
+        if (option->traits & OPTION_RARE)
+            add_option(option, out);
+}
+
 static void add_commands(Text *out) {
     text_add(out, "\nOther commands, each with its own --help:\n");
     for (Command command = COMMAND_DOCTOR; command < COMMAND_COUNT; command++)
         text_format(out, "  %-*s%s\n", FLAG_COLUMN, command_table[command].name,
                     command_table[command].help);
-    text_add(out, "\nA run's options can also be set as NSRUN_DRAIN_MS=500 in the environment, or "
-                  "as\ndrain-ms = 500 in .nsrun.conf. See nsrun(1).\n");
+    text_add(out, "\nA run's options can also be set as NSRUN_TIMEOUT=20m in the environment, or "
+                  "as\ntimeout = 20m in .nsrun.conf. See nsrun(1).\n");
 }
 
 static void add_brief_help(Text *out) {
     text_add(out,
              "\nExamples:\n"
              "  nsrun pytest -x                     fail if the suite leaves a file in TMPDIR\n"
-             "  nsrun --blame npm test              and name the test that made each leak\n"
+             "  nsrun --blame npm test              and name the test and line of each leak\n"
              "  nsrun --timeout 10m --memory 2G make check\n"
              "  nsrun doctor                        see what works on this host\n"
              "\nCommon options:\n");
@@ -54,16 +73,14 @@ void help_write(Command command, bool brief, Text *out) {
                 spec->synopsis, spec->help, is_run ? "" : "\n");
     if (is_run && brief) {
         add_brief_help(out);
-        return;
-    }
-    for (const OptionSpec *option = option_table; option < option_table + option_count; option++) {
-        if (is_run && option->heading)
-            text_format(out, "\n%s:\n", option->heading);
-        if (option_applies(option, command) && !(option->traits & OPTION_NO_FLAG))
-            add_option(option, out);
-    }
-    if (is_run)
+    } else if (is_run) {
+        add_run_options(out);
         add_commands(out);
+    } else {
+        for (size_t i = 0; i < option_count; i++)
+            if (is_flag_of(&option_table[i], command))
+                add_option(&option_table[i], out);
+    }
 }
 
 int help_write_topic(const char *topic, Text *out, Error *error) {

@@ -34,6 +34,7 @@ enum {
     OPTION_NO_KEY = 1 << 7,
     OPTION_STREAM = 1 << 8, /* a value of "-" is a standard stream, not a path */
     OPTION_COMMON = 1 << 9, /* listed by -h */
+    OPTION_RARE = 1 << 10,  /* listed at the end of --help, and not under its heading */
 };
 
 typedef struct OptionSpec {

@@ -26,7 +26,8 @@ static void add_exec_failure(const Options *options, const Outcome *outcome, Tex
     else if (subcommand)
         message_add(out, "'%s' was not found; did you mean `nsrun %s`?", command, subcommand);
     else
-        message_add(out, "'%s' was not found; check its spelling and PATH", command);
+        message_add(out, "'%s' was not found; it is no program on PATH, and no command of nsrun's",
+                    command);
 }
 
 static void add_display_log(const Outcome *outcome, Text *out) {

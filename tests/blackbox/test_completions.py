@@ -66,7 +66,6 @@ def test_completions_offer_the_flags_of_help(user, shell):
         ("bash", "restric", "restrict"),
         ("bash", "docto", "doctor"),
         ("bash", "completions z", "zsh"),
-        ("bash", "adapter moc", "mocha"),
         ("zsh", "--scratch t", "tmpfs"),
         ("zsh", "--suite gc --mem", "--memory"),
         ("zsh", "--blame restric", "restrict"),
@@ -74,7 +73,6 @@ def test_completions_offer_the_flags_of_help(user, shell):
         ("zsh", "--blame nsrun gc --dry", "--dry-run"),
         ("zsh", "docto", "doctor"),
         ("zsh", "completions z", "zsh"),
-        ("zsh", "adapter moc", "mocha"),
         ("fish", "--scratch=t", "--scratch=tmpfs"),
         ("fish", "--suite gc --mem", "--memory"),
         ("fish", "--suite x -- restric", "restrict"),
@@ -82,7 +80,6 @@ def test_completions_offer_the_flags_of_help(user, shell):
         ("fish", "--suite x -- nsrun gc --dry", "--dry-run"),
         ("fish", "--suite x nsrun gc --dry", "--dry-run"),
         ("fish", "completions z", "zsh"),
-        ("fish", "adapter moc", "mocha"),
     ],
 )
 def test_completions_know_where_they_are(user, shell, words, expected):

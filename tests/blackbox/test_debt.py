@@ -185,7 +185,8 @@ def test_login():
 def guide(heading):
     """The commands in the first block of shell under that heading of docs/adoption.md."""
     section = (CHECKOUT / "docs/adoption.md").read_text().split(f"## {heading}\n")[1]
-    return re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1].splitlines()
+    kind, block = re.search(r"```(sh|console)\n(.*?)```", section, re.DOTALL).groups()
+    return block.splitlines() if kind == "sh" else re.findall(r"^\$ (.*)", block, re.MULTILINE)
 
 
 def test_the_guide_takes_a_suite_to_a_gate_and_its_debt_to_nothing(box):

@@ -117,7 +117,7 @@ def test_it_passes_here_and_says_what_a_run_gets(box):
     assert (found.host["kernel"], found.host["uid"]) == (platform.release(), box.user.pw_uid)
     assert found.host["landlock_abi"] >= 1
     assert set(
-        re.findall(r"^\| `(\w+\.\w+)`", read_or_empty(CHECKOUT / "docs/doctor.md"), re.M)
+        re.findall(r"^\*(\w+\.\w+)\*", read_or_empty(CHECKOUT / "man/nsrun-doctor.1.scd"), re.M)
     ) == set(found.cases)
 
 
@@ -349,7 +349,7 @@ def test_the_examiners_death_is_no_pass(user):
         (["doctor", "--base", "/missing\033[2J"], 70, "/missing\\x1b[2J"),
         (["doctor", "--base", "/"], 70, "choose a --base that you can write to"),
         (["doctor", "--containment", "jail"], 64, "subreaper"),
-        (["doctor", "--user", "root"], 70, "use sudo"),
+        (["doctor", "--user", "root"], 70, "start it as sudo"),
         (["doctor", "extra"], 64, "too many arguments"),
         (["--doctor-probe"], 64, "run `nsrun doctor`"),
         (["--doctor-probe", "1", "write", "made"], 64, "run `nsrun doctor`"),

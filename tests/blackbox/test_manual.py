@@ -1,43 +1,46 @@
-"""The README shows real output, and the pages of the manual lead to each other."""
+"""The manual's examples show real output, and its pages lead to each other."""
 
 import re
-import shlex
 import shutil
-import subprocess
 
+import examples
 import pytest
 from harness import CHECKOUT, Mode
 from test_options_spellings import VALUES
 
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
-
-SUITE = """
-import pathlib, subprocess, tempfile
-
-def test_resize():
-    pathlib.Path(tempfile.mkdtemp(prefix="upload-"), "photo.png").write_bytes(bytes(20000))
-
-def test_serve():
-    subprocess.Popen(["sleep", "600"])
-"""
+MANUAL_PAGES = sorted(CHECKOUT.glob("man/*.scd"))
 
 
-def steady(output):
-    return re.sub(
-        r"pid \d+|in [\d.]+s|upload-\w{8}|'upload-\*'|(?<=--allow )upload-\S+", "…", output
-    )
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES + MANUAL_PAGES if re.search(r"^\$ ", page.read_text(), re.M)],
+    ids=lambda page: page.name,
+)
+def test_each_example_prints_what_the_page_shows(boxes, page):
+    box = boxes(Mode("user", scratch="tmpfs"))
+    assert box.call("git", "init").code == 0
+    played = list(examples.play(box, page))
+    assert len(played) == len(re.findall(r"^\s*\$ ", page.read_text(), re.M))
+    for command, shown, printed in played:
+        assert examples.is_shown_by(shown, printed), f"$ {command}\n{printed}"
 
 
-def test_the_readme_opens_with_real_output(boxes):
-    box = boxes(Mode("user"))
-    command, shown = re.search(
-        r"```console\n\$ (.*?)\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.S
-    ).groups()
-    box.mkdir("tests")
-    box.write("tests/test_shop.py", SUITE)
-    env = {"PATH": f"{box.bin}:/usr/bin", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}
-    result = box.call(*shlex.split(command), env=env, stderr=subprocess.STDOUT)
-    assert (result.code, steady(result.out)) == (65, steady(shown))
+def test_an_example_may_differ_only_in_what_is_unsteady():
+    shown = "2 passed in 0.02s\n...\nnsrun:   pid 1208: sleep 600\nnsrun:     at a.py:5 in f\n"
+    printed = "2 passed in 1.50s\na\nb\nnsrun:   pid 77: sleep 600\nnsrun:     at a.py:5 in f\n"
+    assert examples.is_shown_by(shown, printed)
+    for old, new in ("2 passed", "1 passed"), ("py:5", "py:6"), ("in f\n", "in f\nmore\n"):
+        assert not examples.is_shown_by(shown, printed.replace(old, new))
+
+
+def test_the_manual_shows_this_version(user):
+    version = user.call("nsrun", "--version").out.split()[1]
+    assert (CHECKOUT / "NEWS.md").read_text().startswith(f"# What is new in {version}\n")
+    assert (CHECKOUT / "debian/changelog").read_text().startswith(f"nsrun ({version}) ")
+    texts = "".join(page.read_text() for page in PAGES + MANUAL_PAGES)
+    assert set(re.findall(r"\bnsrun(?:[-_ ]|\": \")(\d+\.\d+\.\d+)", texts)) == {version}
 
 
 def anchors(page):
@@ -54,8 +57,7 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     readme = (CHECKOUT / "README.md").read_text()
-    pages = [*PAGES, *CHECKOUT.glob("man/*.scd")]
-    names = {str(page.relative_to(CHECKOUT)) for page in pages} - {"README.md"}
+    names = {str(page.relative_to(CHECKOUT)) for page in PAGES + MANUAL_PAGES} - {"README.md"}
     assert {name for name in names if f"]({name})" not in readme} == set()
 
 

@@ -149,7 +149,7 @@ def flags_in_help(box, *command):
     return set(re.findall(r"^  (--[\w-]+)", result.out, re.M))
 
 
-COMMANDS = [[], *([name] for name in "doctor ps stop gc review allow decline adapter".split())]
+COMMANDS = [[], *([name] for name in "doctor ps stop gc review allow decline".split())]
 
 
 def test_the_manual_has_every_flag_and_no_other(user):
@@ -166,6 +166,16 @@ def test_the_short_help_fits_one_screen(user):
     assert {"--blame", "--timeout"} < set(re.findall(r"^  (--\S+)", short.out, re.M))
     assert user.call("nsrun", "help") == full
     assert user.call("nsrun", "help", "gc") == user.call("nsrun", "gc", "--help")
+
+
+def test_the_full_help_lists_each_option_once_and_the_rare_ones_last(user):
+    usual, rare = (
+        re.findall(r"^  (--\S+)", part, re.M)
+        for part in user.call("nsrun", "--help").out.split("\nSeldom needed:\n")
+    )
+    assert {"--blame", "--private", "--timeout"} < set(usual)
+    assert {"--arm-timeout-ms", "--pin-sha256", "--trace"} < set(rare)
+    assert len(usual + rare) == len({*usual, *rare})
 
 
 def test_the_first_word_that_is_no_option_starts_the_command(user):
@@ -247,7 +257,7 @@ def test_other_variables_get_no_warning(user):
         ("docter", "did you mean `nsrun doctor`?"),
         ("completion", "did you mean `nsrun completions`?"),
         ("version", "did you mean `nsrun --version`?"),
-        ("gcx", "check its spelling and PATH"),
+        ("gcx", "it is no program on PATH, and no command of nsrun's"),
     ],
 )
 def test_a_command_that_is_not_found_may_be_a_misspelt_one_of_nsruns(user, word, hint):

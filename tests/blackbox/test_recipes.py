@@ -1,4 +1,4 @@
-"""The recipes of docs/recipes.md, taken from that page and run with the real tools."""
+"""The recipes of docs/ci.md, taken from that page and run with the real tools."""
 
 import os
 import pwd
@@ -17,7 +17,7 @@ TOOLS = Path("/opt/nsrun-test-tools/conda/bin")
 
 def blocks(heading):
     """The code blocks between that heading and the next."""
-    page = (CHECKOUT / "docs/recipes.md").read_text()
+    page = (CHECKOUT / "docs/ci.md").read_text()
     section = re.split(r"^##+ ", page.split(f"# {heading}\n")[1], flags=re.MULTILINE)[0]
     return re.findall(r"^```\w+\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
 

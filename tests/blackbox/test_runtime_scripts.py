@@ -1,7 +1,7 @@
 """--blame under runners whose tests are whole scripts or programs."""
 
 import pytest
-from generated import blame
+from generated import Suite, blame
 
 IDS = "a", "b", "c"
 
@@ -29,6 +29,23 @@ def assert_each_is_named(origins, name):
 def call(box, *argv):
     result = box.call(*argv, env={"TMPDIR": box.dir})
     assert result.code == 0, result
+
+
+BATS_TEST = """
+@test "ID" {
+  : >$TMPDIR/leak-own-ID
+  (: >$TMPDIR/leak-helper-ID)
+  mkdir $TMPDIR/leak-child-ID
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.extended)])
+def test_bats(user, jobs):
+    suite = Suite(user, "FILE.bats", "setup_file() { mkdir $TMPDIR/leak-load-FILE; }\n", BATS_TEST)
+    options = ["--jobs", str(jobs), "--no-parallelize-across-files"] if jobs > 1 else []
+    suite.check(["bats", *options, "."], "FILE.bats::ID", lined=())
 
 
 @pytest.mark.parametrize("jobs", ["-j1", "-j3"])

@@ -20,9 +20,11 @@ IN_A_TARBALL = [
     "share/fish/vendor_completions.d/nsrun.fish",
     "share/zsh/site-functions/_nsrun",
     "share/man/man1/nsrun.1",
+    "share/man/man1/nsrun-doctor.1",
     "share/man/man1/nsrun-review.1",
     "share/man/man5/nsrun.conf.5",
     "share/man/man5/nsrun-report.5",
+    "share/man/man7/nsrun-blame.7",
     "share/doc/nsrun/LICENSE",
     "share/doc/nsrun/NOTICES",
 ]

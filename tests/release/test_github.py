@@ -119,10 +119,9 @@ def test_the_workflow_tries_the_binary_and_publishes_every_file(install, tmp_pat
     assert {word[5:] for word in words if word.startswith("dist/")} == set(os.listdir(DIST))
 
 
-@pytest.mark.parametrize("page", ["install.md", "recipes.md"])
-def test_the_workflow_in_the_manual(page, tmp_path):
+def test_the_workflow_in_the_manual(tmp_path):
     """It is linted in a repository that has the action where the manual puts it."""
-    text = (CHECKOUT / "docs" / page).read_text()
+    text = (CHECKOUT / "docs/ci.md").read_text()
     (tmp_path / ".github/workflows").mkdir(parents=True)
     (tmp_path / ".github/workflows/test.yml").write_text(text.split("```yaml\n")[1].split("```")[0])
     (tmp_path / "ci").mkdir()

@@ -1,3 +1,0 @@
-# Turns each line into a C string.
-s/[\\"?]/\\&/g
-s/.*/"&\\n"/
