@@ -6,6 +6,7 @@ import shutil
 import pytest
 from generated import TOOLS, Suite, blame, place_of, places
 from harness import Mode
+from test_hangs import hang_of, running
 
 pytestmark = pytest.mark.slow
 extended = pytest.mark.extended
@@ -228,15 +229,19 @@ runners = pytest.mark.parametrize(
 )
 
 
-def run_file(box, runner, version, body):
-    """Returns the file's name, and the origins."""
+def write_file(box, runner, version, body):
+    """Returns the file's name, and the command and the environment that run it."""
     command, imports = RUNNERS[runner]
     path = "a.test.js" if runner == "jest" else "a.test.mjs"
     box.write(path, (REQUIRE if runner == "jest" else IMPORT) + imports + body)
     box.write("ava.config.mjs", "export default { cache: false, failWithoutAssertions: false };")
-    return path, blame(
-        box, command, env=prepare(box, version) if runner != "node" or version != "oldest" else None
-    )
+    return path, command, prepare(box, version)
+
+
+def run_file(box, runner, version, body):
+    """Returns the file's name, and the origins."""
+    path, command, env = write_file(box, runner, version, body)
+    return path, blame(box, command, env=env)
 
 
 @runners
@@ -456,3 +461,47 @@ def test_node_starts_where_it_could_not_read_the_agent(user):
     """
     result = user.run("--blame", sh=script)
     assert (result.code, result.out) == (0, "1\n2\n"), result
+
+
+HANGS = {
+    "sleeps": "await new Promise((resolve) => setTimeout(resolve, 300000));",
+    "blocks": "child_process.execFileSync('sleep', ['300']);",
+    "spins": "for (;;);",
+}
+HANGING = """
+it('hangs', async () => {
+  fs.writeFileSync('ready', '');
+  %s // at-hang
+});
+"""
+
+
+@runners
+@pytest.mark.parametrize(
+    "how", [pytest.param(how, marks=[] if how == "blocks" else extended) for how in HANGS]
+)
+def test_blame_names_a_test_that_hangs(user, runner, version, how):
+    """V8 has no stack for a test that awaits, and none that could be read for one that spins."""
+    path, command, env = write_file(user, runner, version, HANGING % HANGS[how])
+    _, hang = hang_of(user, command, "ready", options=["--blame"], env=env)
+    place = place_of(user, path, "at-hang") if how == "blocks" else None
+    assert running(hang) == {f"{path}::hangs": place}
+
+
+def test_without_blame_the_file_that_hangs_is_named(user):
+    path, command, env = write_file(user, "node", "oldest", HANGING % HANGS["sleeps"])
+    _, hang = hang_of(user, command, "ready", env=env)
+    assert running(hang) == {path: None}
+
+
+def test_a_server_that_keeps_the_runner_alive(user):
+    body = """
+    it('serves', (t, done) => {
+      const server = net.createServer().listen(0, '127.0.0.1', done);
+      setTimeout(() => fs.writeFileSync('ready', `${server.address().port}`), 200);
+    });
+    """
+    _, command, env = write_file(user, "node", "oldest", f"import net from 'net';{body}")
+    err, hang = hang_of(user, command, "ready", options=["--blame"], env=env)
+    assert hang["after_last_test"] and running(hang) == {}
+    assert f"127.0.0.1:{(user.work / 'ready').read_text()}" in err

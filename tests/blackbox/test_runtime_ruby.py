@@ -2,6 +2,7 @@
 
 import pytest
 from generated import ALL, TOOLS, Suite, blame, place_of, places
+from test_hangs import hang_of, running
 
 pytestmark = pytest.mark.slow
 extended = pytest.mark.extended
@@ -172,16 +173,16 @@ Dir.mkdir("#{ENV['TMPDIR']}/leak-own")
 
 @rubies
 @pytest.mark.parametrize(
-    "script, has_line",
+    "script",
     [
-        ("$RUBY -w portrait.rb", True),
-        ("RUBYOPT='--enable=frozen-string-literal -W1' $RUBY portrait.rb", True),
-        pytest.param("touch Gemfile; $RUBY -rbundler/setup portrait.rb", True, marks=extended),
-        ("$RUBY --disable rubyopt portrait.rb", False),
+        "$RUBY -w portrait.rb",
+        "RUBYOPT='--enable=frozen-string-literal -W1' $RUBY portrait.rb",
+        pytest.param("touch Gemfile; $RUBY -rbundler/setup portrait.rb", marks=extended),
+        "$RUBY --disable rubyopt portrait.rb",
     ],
     ids=["warnings", "options", "bundler", "disabled"],
 )
-def test_the_suite_sees_no_difference(user, ruby, script, has_line):
+def test_the_suite_sees_no_difference(user, ruby, script):
     user.write("portrait.rb", SELF_PORTRAIT)
     script = f"RUBY={ruby}; {script} 2>&1"
 
@@ -189,7 +190,7 @@ def test_the_suite_sees_no_difference(user, ruby, script, has_line):
     result, report = user.run_reported("--blame", "--leak-gate=report", sh=script)
     assert (result.code, result.out) == (0, bare.out) and bare.code == 0
     (leak,) = report["leaks"]["files"]
-    assert places(leak["origin"]) == [place_of(user, "portrait.rb", "leak-own")] * has_line
+    assert places(leak["origin"]) == [place_of(user, "portrait.rb", "leak-own")]
 
 
 INTERRUPTED = """
@@ -211,3 +212,93 @@ def test_a_signal_fails_no_call(user):
     user.write("interrupted.rb", INTERRUPTED)
     result = user.run("--blame", cmd=["ruby", "interrupted.rb"])
     assert result.code == 0, result
+
+
+# The long line puts the rest beyond the part of Ruby's line table that is laid out differently.
+HANGS = f"""
+def ready(name) = File.write(name, '')
+def sleeps
+  ready('sleeps')
+  sleep 300 # at-sleeps
+end
+def deadlocks
+  {"ENV['a'].to_s; " * 150}
+  ready('deadlocks')
+  Thread.new {{ sleep 300 }}.join # at-deadlocks
+end
+def spins
+  {"ENV['a'].to_s; " * 20}
+  ready('spins')
+  nil while true # at-spins
+end
+"""
+HOWS = "sleeps", "deadlocks", "spins"
+VERSIONS = [str(TOOLS / f"ruby-{version}/bin/ruby") for version in ("3.2", "3.3", "3.4", "4.0")]
+
+
+def innermost_places(hang, test):
+    return {places(threads)[0] for threads in hang["threads"] if threads["test"] == test}
+
+
+@pytest.mark.parametrize(
+    "ruby", ["ruby", *(pytest.param(path, marks=extended) for path in VERSIONS)]
+)
+@pytest.mark.parametrize("blames", [False, True], ids=["plain", "blame"])
+def test_parallel_tests_that_hang(user, ruby, blames):
+    tests = "".join(f"def test_{how} = {how}\n" for how in HOWS)
+    head = "require 'minitest/autorun'\nclass T < Minitest::Test\nparallelize_me!\n"
+    user.write("a_test.rb", f"{HANGS}{head}def test_passes = nil\n{tests}end\n")
+    options = ["--blame"] * blames
+    _, hang = hang_of(user, [ruby, "a_test.rb"], *HOWS, options=options, env={"MT_CPU": 4})
+
+    true = {f"T#test_{how}": place_of(user, "a_test.rb", f"at-{how}") for how in HOWS}
+    if blames:
+        assert running(hang) == true
+    else:
+        assert set(running(hang)) == {"a_test.rb"}
+        assert innermost_places(hang, "a_test.rb") == set(true.values())
+
+
+@extended
+@pytest.mark.parametrize("how", HOWS)
+def test_an_example_that_hangs(user, how):
+    user.write("a_spec.rb", f"{HANGS}RSpec.describe('all') {{ it('one') {{ {how} }} }}")
+    _, hang = hang_of(user, ["rspec", "a_spec.rb"], how)
+    assert running(hang) == {"a_spec.rb": place_of(user, "a_spec.rb", f"at-{how}")}
+
+
+@extended
+@pytest.mark.parametrize(
+    "command, suite, phase",
+    [
+        ("rspec", "RSpec.describe('all') { before { sleeps }; it('one') {} }", "setup"),
+        (
+            "rspec",
+            "RSpec.describe('all') { after(:all) { sleeps }; it('one') {} }",
+            "shared-teardown",
+        ),
+        (
+            "ruby",
+            "require 'minitest/autorun'; describe('all') { after { sleeps }; it('one') {} }",
+            "teardown",
+        ),
+        (
+            "ruby",
+            "require 'minitest/autorun'; class T < Minitest::Test; "
+            "def setup = sleeps; def test_a = 1; end",
+            "setup",
+        ),
+        (
+            "ruby",
+            "require 'test/unit'; class T < Test::Unit::TestCase; "
+            "def setup = sleeps; def test_a = 1; end",
+            "setup",
+        ),
+    ],
+    ids=["rspec", "rspec-shared", "spec", "minitest", "test-unit"],
+)
+def test_a_hook_that_hangs(user, command, suite, phase):
+    user.write("a.rb", HANGS + suite)
+    _, hang = hang_of(user, [command, "a.rb"], "sleeps")
+    (threads,) = hang["threads"]
+    assert (threads["phase"], places(threads)[0]) == (phase, place_of(user, "a.rb", "at-sleeps"))

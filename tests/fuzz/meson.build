@@ -14,6 +14,7 @@ foreach name : [
   'jvm',
   'native',
   'python',
+  'ruby',
 ]
   executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), 'subject.c', dependencies: core,
              link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=peek_bytes,--wrap=peek_string'])

@@ -73,8 +73,7 @@ Inbox *inbox_new(bool tests_own_threads) {
     return inbox;
 }
 
-void inbox_forget(void *opaque) {
-    Inbox *inbox = opaque;
+void inbox_forget(Inbox *inbox) {
     NoteList *lists[] = {&inbox->files, &inbox->tests, &inbox->ended, &inbox->current,
                          &inbox->queued};
 
@@ -86,9 +85,7 @@ void inbox_forget(void *opaque) {
     free(inbox);
 }
 
-void inbox_take_note(void *opaque, const Thread *thread, const char *text) {
-    Inbox *inbox = opaque;
-
+void inbox_take_note(Inbox *inbox, const Thread *thread, const char *text) {
     remove_one(&inbox->current, is_from, &thread->id);
     Note *note = note_parse(text, thread->id);
     if (!note)
@@ -161,6 +158,14 @@ static bool read_announced(Inbox *inbox, const Program *program, const Thread *t
     return true;
 }
 
+bool inbox_read_test(const Inbox *inbox, pid_t thread, Test *test) {
+    const Note *note = find(&inbox->tests, is_from, &thread);
+
+    if (note)
+        note_read_test(note, test);
+    return note != NULL;
+}
+
 bool inbox_read_file(const Inbox *inbox, pid_t thread, Test *test) {
     const Note *file = find(&inbox->files, is_from, &thread);
 
@@ -173,19 +178,19 @@ bool inbox_has_run_tests(const Inbox *inbox, pid_t thread) {
     return find(&inbox->ended, is_from, &thread) != NULL;
 }
 
-void inbox_read_call(void *opaque, const Program *program, const Thread *thread, Reading *reading) {
-    Inbox *inbox = opaque;
-
+void inbox_read_call(Inbox *inbox, const Program *program, const Thread *thread, Reading *reading) {
     if (read_announced(inbox, program, thread, reading))
         return;
-    const Note *test = inbox->tests_own_threads ? find(&inbox->tests, is_from, &thread->id) : NULL;
-    if (inbox->fork && !thread->path)
+    if (inbox->fork && !thread->path) {
         read_note(inbox, inbox->fork, program->project, reading);
-    else if (test)
-        note_read_test(test, &reading->test);
-    else if (inbox->has_seen_test && !inbox_read_file(inbox, thread->id, &reading->test))
+        return;
+    }
+    if ((inbox->tests_own_threads && inbox_read_test(inbox, thread->id, &reading->test)) ||
+        inbox_read_file(inbox, thread->id, &reading->test))
+        return;
+    if (inbox->has_seen_test)
         reading->test.state = TEST_NONE;
-    else if (!inbox->has_seen_test && inbox->fork)
+    else if (inbox->fork)
         note_read_test(inbox->fork, &reading->test);
 }
 
@@ -197,7 +202,7 @@ static bool is_alive(const Program *program, pid_t thread) {
     return thread == program->pid || access(path, F_OK) == 0;
 }
 
-bool inbox_is_running(void *inbox, const Program *program, const Test *test) {
+bool inbox_is_running(const Inbox *inbox, const Program *program, const Test *test) {
     const Note *note = find_running(inbox, test->handle);
     return note && is_alive(program, note->thread);
 }

@@ -1,5 +1,5 @@
-/* The notes of one process's agent that still hold. An Inbox is the `state` of a Runtime that has
- * an agent, and most of these functions are that Runtime's. */
+/* The notes of one process's agent that still hold. An Inbox is part of the `state` of a Runtime
+ * that has an agent. */
 #pragma once
 
 #include "src/runtimes/agents/note.h"
@@ -23,18 +23,20 @@ typedef struct {
 } Inbox;
 
 Inbox *inbox_new(bool tests_own_threads);
-void inbox_forget(void *inbox);
+void inbox_forget(Inbox *inbox);
 
-void inbox_take_note(void *inbox, const Thread *thread, const char *text);
-void inbox_read_call(void *inbox, const Program *program, const Thread *thread, Reading *reading);
-bool inbox_is_running(void *inbox, const Program *program, const Test *test);
+void inbox_take_note(Inbox *inbox, const Thread *thread, const char *text);
+void inbox_read_call(Inbox *inbox, const Program *program, const Thread *thread, Reading *reading);
+bool inbox_is_running(const Inbox *inbox, const Program *program, const Test *test);
 
 /* Visits each test that a thread is running, with the stack of the call that it waits in if that is
  * known. Returns whether there was any. */
 bool inbox_visit_tests(const Inbox *inbox, const Program *program, pid_t thread,
                        ThreadVisitor visit, void *context);
 
-/* Fills in the test file that a thread works for. Returns whether there is one. */
+/* Each fills in the newest test that a thread has begun, or the test file that it works for, and
+ * returns whether there is one. */
+bool inbox_read_test(const Inbox *inbox, pid_t thread, Test *test);
 bool inbox_read_file(const Inbox *inbox, pid_t thread, Test *test);
 
 /* Whether a test has ended on that thread, since its file began if it has one. */

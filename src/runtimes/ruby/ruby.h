@@ -7,3 +7,7 @@
 
 extern const Runtime ruby_runtime;
 extern const Agent ruby_agent;
+
+/* What a thread's stack tells with no help from the agent: its lines, and the test's file. */
+void ruby_read_from_outside(void *state, const Program *program, const Thread *thread,
+                            Reading *reading);
