@@ -7,24 +7,27 @@ for_testing=(check python3-pytest python3-pytest-xdist git make less procps xvfb
   dbus-daemon strace bindfs fuse3 uidmap fakeroot gdb sudo bats python3-xlib iproute2
   acl xz-utils golang-go openssh-client)
 for_testing+=(cmark-gfm cargo g++ libgtest-dev default-jdk-headless junit5 junit4)
+for_testing+=(ruby ruby-minitest)
 for_roots=(mmdebstrap debian-archive-keyring)
 for_guests=(qemu-system-x86 e2fsprogs "${for_roots[@]}")
 for_packaging=(debhelper dpkg-dev build-essential fakeroot git)
-for_linting=(check clang-format clang-tidy shellcheck black flake8 mypy git)
+for_linting=(check clang-format clang-tidy shellcheck black flake8 mypy git rubocop)
+for_linting_from_npm=(eslint@9 prettier@3)
 
-for_all=(postgresql clang ruby-rspec
+for_all=(postgresql clang ruby-rspec ruby-test-unit
   golang-github-burntsushi-xgb-dev cmake rbenv)
-for_all_from_npm=(mocha@10 jest@29 vitest@2)
+for_all_from_npm=(mocha@10 jest@29 vitest@2 ts-jest@29)
+newest_runners=(mocha@12 jest@30 vitest@5 ava@8 tsx@4)
 for_all_from_conda=(cargo-nextest cmake)
 for_all_versions_from_conda=(openjdk=11 openjdk=21 openjdk=25 rust=1.96)
-for_all_versions_from_conda+=(go-nocgo={1.20,1.21,1.23,1.26})
+for_all_versions_from_conda+=(go-nocgo={1.20,1.21,1.23,1.26} nodejs={18,26} ruby={3.2,3.3,3.4,4.0})
 for_all_pythons_from_conda=(python={3.9,3.10,3.12,3.13,3.14,3.15} python-freethreading=3.14)
 
 # The tools that the presets are tried against.
 for_all+=(chromium chromium-driver firefox-esr python3-selenium python3-pytest-cov python3-nose2
   python3-hypothesis python3-matplotlib python3-venv tox mypy libjna-java ant ant-optional
   maven libmaven-compiler-plugin-java libmaven-resources-plugin-java libsurefire-java gradle
-  ruby-minitest ruby-bundler rake ccache tmux)
+  ruby-bundler rake ccache tmux)
 for_all_from_npm+=(jasmine@5 ava@6 c8@10 nyc@17 yarn@1 pnpm@9 bun@1 deno@2 typescript@5 tsx@4
   ts-node@10 jiti@2 @babel/core@7 @babel/register@7 webpack@5 webpack-cli@6 eslint@9
   @swc/cli@0 @swc/core@1 nx@24 turbo@2 @playwright/test@1 puppeteer-core@24 karma@6

@@ -43,12 +43,15 @@ test_in_guest() {
 
 part_host() {
   need "${for_testing[@]}"
+  need_npm
   if [ -n "${all:-}" ]; then
     need "${for_all[@]}" "lib$(basename "$(realpath "$python")")-testsuite"
     need_from_npm . "${for_all_from_npm[@]}"
     need_from_npm package-managers "${newer_package_managers[@]}"
     need_from_conda "${for_all_from_conda[@]}"
     need_versions_from_conda "${for_all_versions_from_conda[@]}"
+    # npm leaves out the native parts of a package that asks for a newer Node.js.
+    PATH=$test_tools/nodejs-26/bin:$PATH need_from_npm newest-runners "${newest_runners[@]}"
     need_pythons_from_conda "${for_all_pythons_from_conda[@]}"
   fi
   build build-test -Dtests=true -Dwerror=true

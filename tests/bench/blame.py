@@ -3,7 +3,7 @@ What --blame costs: blame.py NSRUN
 
 Rivals take turns, so that drift of the machine falls on each alike. It prints medians and ratios,
 and asserts only that every command did what it should. It needs the helper `creator` from the same
-build, pytest, Go, cargo, a JDK, JUnit 5 and strace.
+build, pytest, Go, Node.js, cargo, a JDK, JUnit 5 and strace.
 """
 
 import glob
@@ -28,6 +28,12 @@ def test_leak(number):
 """
 GO_HEAD = 'package leaks\nimport ("os"; "testing")\n'
 GO_TEST = 'func TestLeak%d(t *testing.T) { os.MkdirTemp("", "") }\n'
+NODE_SUITE = """
+const { test } = require('node:test'), fs = require('fs'), os = require('os');
+
+for (let number = 0; number < 400; number++)
+  test(`leak ${number}`, () => { fs.mkdtempSync(`${os.tmpdir()}/`); });
+"""
 CARGO_MANIFEST = '[package]\nname = "leaks"\nversion = "0.1.0"\n[lib]\npath = "leaks.rs"\n'
 RUST_HEAD = """
 fn leak(number: u32) { std::fs::create_dir(std::env::temp_dir().join(number.to_string())).unwrap() }
@@ -99,6 +105,8 @@ def main(program: Path) -> None:
     Path("go.mod").write_text("module leaks\n")
     Path("leaks_test.go").write_text(GO_HEAD + "".join(GO_TEST % number for number in range(400)))
     pair("the same under go test", 21, 400, ["go", "test", "-count=1"], [])
+    Path("leaks.test.js").write_text(NODE_SUITE)
+    pair("the same under node --test", 21, 400, ["node", "--test", "leaks.test.js"], [])
     pair("the same under cargo test", 21, 400, prepare_cargo(), [])
     pair("the same under JUnit 5", 11, 400, prepare_junit(), [])
 

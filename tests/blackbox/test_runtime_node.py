@@ -22,7 +22,7 @@ def prepare(box, version):
         (NEWEST if version == "newest" else TOOLS) / "node_modules"
     )
     box.write("package.json", "{}")
-    first = f"{TOOLS}/nodejs-26/bin:" if version == "newest" else ""
+    first = {"newest": f"{TOOLS}/nodejs-26/bin:", "18": f"{TOOLS}/nodejs-18/bin:"}.get(version, "")
     return {"PATH": first + box.env["PATH"]}
 
 
@@ -352,14 +352,15 @@ test('ways', async () => {
 """
 
 
-@pytest.mark.parametrize("version", ["oldest", pytest.param("newest", marks=extended)])
+@pytest.mark.parametrize(
+    "version", ["oldest", *(pytest.param(v, marks=extended) for v in ("18", "newest"))]
+)
 def test_each_way_to_leak(user, version):
     user.mkdir("data")
     user.write("data/file", "")
     user.write("a.test.js", REQUIRE + NODE_TEST + MANY_WAYS)
     user.write("worker.js", "\nrequire('fs').mkdirSync(require('worker_threads').workerData);")
-    env = prepare(user, version) if version == "newest" else None
-    found = blame(user, ["node", "a.test.js"], env=env)
+    found = blame(user, ["node", "a.test.js"], env=prepare(user, version))
 
     for number in range(20):
         origin = found.pop(f"renamed-{number}")
@@ -416,7 +417,7 @@ if (isMainThread) {
 def test_the_suite_sees_no_difference(user, version, script, has_line):
     user.write("portrait.js", SELF_PORTRAIT)
     user.write("settings", "NODE_OPTIONS=--stack-trace-limit=7\n")
-    env = prepare(user, version) if version == "newest" else {}
+    env = prepare(user, version)
     is_stable = (
         "--permission" in user.call("node", "--help", env=env).out
         if "PERMISSION" in script
