@@ -83,6 +83,21 @@ static void add_doubt(const char *path, int failure, void *context) {
             (Difference){.change = PATH_IN_DOUBT, .type = S_IFDIR, .failure = failure});
 }
 
+/* For a file that has the size and the time that it had. One that was only moved aside and back is
+ * untouched. A new one may have got the old one's inode, and then only its birth tells them apart.
+ */
+static bool was_rewritten(const Name *name) {
+    const FileState *before = &name->before, *after = &name->after;
+    const Record *record = name->new_record;
+
+    if (!file_id_equal(before->id, after->id))
+        return true;
+    if (!record || before->changed == after->changed)
+        return false;
+    return record->was_written ||
+           (record->was_made && (!before->born || before->born != after->born));
+}
+
 /* Returns false if there is no difference. */
 static bool classify(const Name *name, PathChange *change) {
     const FileState *before = &name->before, *after = &name->after;
@@ -99,8 +114,7 @@ static bool classify(const Name *name, PathChange *change) {
     if (before->size != after->size || before->modified != after->modified)
         return true;
     *change = PATH_REWRITTEN;
-    return !file_id_equal(before->id, after->id) ||
-           (name->new_record && name->new_record->was_written && before->changed != after->changed);
+    return was_rewritten(name);
 }
 
 /* The run's call may have failed for want of permission, and somebody else's succeeded. */

@@ -139,6 +139,17 @@ static int start(Walk *walk, int at, Lookup lookup) {
     return move_to(walk, fcntl(walk->root, F_DUPFD_CLOEXEC, 0));
 }
 
+/* A link in /proc leads to an open file, and its text is a path only if that file has a name. */
+static int follow_last_link(Walk *walk, const char *name) {
+    struct statx file;
+
+    if (is_in_proc(walk->dir) &&
+        (statx(walk->dir, name, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_NLINK, &file) < 0 ||
+         !S_ISREG(file.stx_mode) || file.stx_nlink == 0))
+        return -ELOOP;
+    return follow_link(walk, name);
+}
+
 static int walk_to_end(Walk *walk, Lookup lookup, Location *location) {
     for (int r = 0;;) {
         if (r == 0)
@@ -155,7 +166,7 @@ static int walk_to_end(Walk *walk, Lookup lookup, Location *location) {
             return r == -ENOENT ? 0 : r;
         if (!S_ISLNK(location->status.stx_mode) || !(lookup & LOOKUP_FOLLOW))
             return 0;
-        r = is_in_proc(walk->dir) ? -ELOOP : follow_link(walk, location->name);
+        r = follow_last_link(walk, location->name);
     }
 }
 

@@ -185,7 +185,9 @@ static Record *note(Records *records, const Entry *entry, Act act, CallOrigin *c
     record->found_nothing = !state->type;
     record->found.inode = state->id.inode;
     record->found.time = may_write(act) ? state->modified : state->born;
-    record->was_written |= act == ACT_WRITE || (act == ACT_MAKE && !state->type);
+    record->was_written |=
+        act == ACT_WRITE && record->before && file_id_equal(record->before->id, state->id);
+    record->was_made |= act == ACT_MAKE && !state->type;
     record->was_removed |= act == ACT_REMOVE;
     if (act == ACT_REMOVE)
         list_as_removed(directory, record);

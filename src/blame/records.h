@@ -53,7 +53,8 @@ typedef struct {
     bool found_nothing : 1;
 
     /* What any call has tried. */
-    bool was_written : 1;
+    bool was_written : 1; /* the very file that had this name before the run */
+    bool was_made : 1;
     bool was_removed : 1;
     bool was_moved : 1; /* a directory was renamed to or from here, with all that is in it */
 

@@ -102,6 +102,7 @@ def test_the_gate(user, options, code, count):
         ("echo new >data/fixture", "./data/fixture"),
         ("echo new >forced.o", "./forced.o"),
         ("cp -p .gitignore data/fixture", "./data/fixture"),
+        ("rm data/fixture; cp -p .gitignore data/fixture", "./data/fixture"),
         ("cp -p .gitignore copy; mv copy data/fixture", "./data/fixture"),
     ],
 )
@@ -155,6 +156,16 @@ def test_on_overlayfs_as_in_a_container(boxes):
     result = box.call("unshare", "--mount", "sh", "-ec", script, "sh", *command)
     assert result.code == 65 and box.report()["leaks"]["outside"] == [], result.err
     assert set(changes(box.report())) == {"./gone", "./again/a", "./file"}
+
+
+def test_an_edited_file_that_is_moved_aside_and_back_is_no_change(checkout):
+    shell(checkout, "echo edited >data/fixture")
+    script = "cd data; mv fixture aside; echo new >fixture; echo more >>fixture; mv aside fixture"
+    assert gate(checkout, script) == (0, [])
+
+
+def test_a_write_through_a_descriptor_that_was_opened_for_reading(checkout):
+    assert gate(checkout, "echo new 5<data/fixture >/dev/fd/5") == (65, ["./data/fixture"])
 
 
 def test_a_reporter_may_add_to_the_summary_of_its_job(user):
