@@ -54,24 +54,45 @@ static Usec read_cpu_wait(int dir) {
     return total;
 }
 
+/* Returns S_IFIFO, S_IFSOCK, or 0 for any other file. */
+static mode_t identify_channel(int file, FileId *id) {
+    struct statx status;
+
+    if (file < 0 || statx(file, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) < 0)
+        return 0;
+    bool is_channel = S_ISFIFO(status.stx_mode) || S_ISSOCK(status.stx_mode);
+    return is_channel && file_id_at(file, "", id) == 0 ? status.stx_mode & S_IFMT : 0;
+}
+
+/* A socket cannot be opened by way of /proc, so what it holds stays unknown. */
+static void examine_sockets(int fds, ProcessIo *io) {
+    AUTO_CLOSE int output = openat(fds, "1", O_PATH | O_CLOEXEC);
+    FileId id;
+
+    io->input = INPUT_SOCKET;
+    io->may_get_more = true;
+    if (identify_channel(output, &id) == S_IFSOCK)
+        io->sink_socket = id;
+}
+
 /* `number` names a link in `fds`, a process's directory of descriptors. */
 static void examine_input(int fds, const char *number, ProcessIo *io) {
     AUTO_CLOSE int input = openat(fds, number, O_PATH | O_CLOEXEC);
-    struct statx status;
     int unread;
 
     if (input < 0 && errno == EACCES)
         io->input = INPUT_HIDDEN;
+    mode_t type = identify_channel(input, &io->source);
+    if (type == S_IFSOCK && string_equal(number, "0"))
+        examine_sockets(fds, io);
     /* Opening anything but a pipe could have an effect. */
-    if (input < 0 ||
-        statx(input, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) < 0 ||
-        !S_ISFIFO(status.stx_mode) || file_id_at(input, "", &io->pipe) < 0)
+    if (type != S_IFIFO)
         return;
     io->input = INPUT_PIPE;
 
     AUTO_CLOSE int reader = open(fd_path(input).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct pollfd state = {reader, POLLIN};
-    io->pipe_has_writers = poll(&state, 1, 0) < 0 || !(state.revents & POLLHUP);
+    io->may_get_more = poll(&state, 1, 0) < 0 || !(state.revents & POLLHUP);
     io->unread = ioctl(reader, FIONREAD, &unread) == 0 ? (uint64_t)unread : 0;
 }
 

@@ -7,6 +7,7 @@
 typedef enum {
     INPUT_OTHER,
     INPUT_PIPE,   /* its stdin is a pipe, or it has a FIFO open for reading */
+    INPUT_SOCKET, /* its stdin is a socket */
     INPUT_HIDDEN, /* the kernel does not show its descriptors to this process */
 } ProcessInput;
 
@@ -17,9 +18,10 @@ typedef struct {
     uint64_t memory;     /* bytes of its own */
 
     ProcessInput input;
-    FileId pipe;
-    bool pipe_has_writers;
-    uint64_t unread;
+    FileId source;      /* the pipe or the socket */
+    bool may_get_more;  /* false only if it is known that nobody can write to that any longer */
+    uint64_t unread;    /* bytes in the pipe */
+    FileId sink_socket; /* its stdout, if that and its stdin are sockets; else zeroes */
 } ProcessIo;
 
 /* What cannot be read stays zero. */

@@ -9,6 +9,7 @@ Streams streams_watch(void) {
     Streams streams = {.outputs = epoll_create1(EPOLL_CLOEXEC)};
 
     (void)file_id_at(STDIN_FILENO, "", &streams.input);
+    (void)file_id_at(STDOUT_FILENO, "", &streams.output);
     /* This fails for a regular file, which is never full in that sense. */
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         epoll_ctl(streams.outputs, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLOUT});

@@ -6,7 +6,7 @@
 #include "base/fd.h"
 
 typedef struct {
-    FileId input;
+    FileId input, output;
     int outputs; /* an epoll instance for stdout and stderr, or -1 */
 } Streams;
 

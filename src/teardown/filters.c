@@ -87,6 +87,7 @@ static void look_free(Look *look) {
 
 static bool may_read_pipe_of_run(const Look *look, const Process *process) {
     const Sight *sight = &look->sights[process - look->processes->items];
+    const Streams *streams = look->filters->streams;
 
     if (sight->is_known_daemon)
         return false;
@@ -95,8 +96,11 @@ static bool may_read_pipe_of_run(const Look *look, const Process *process) {
      * of a process whose first thread has exited only look hidden. */
     if (sight->io.input == INPUT_HIDDEN)
         return process->group != process->pid && process->state != 'Z' && !sight->has_exited;
-    return sight->io.input == INPUT_PIPE &&
-           !file_id_equal(sight->io.pipe, look->filters->streams->input);
+    /* Node.js makes its pipes of sockets, and gives them to every child unless it is told not to. A
+     * child whose stdout is still such a one has lost its reader, and so has nothing to finish. */
+    if (sight->io.sink_socket.inode && !file_id_equal(sight->io.sink_socket, streams->output))
+        return false;
+    return sight->io.input != INPUT_OTHER && !file_id_equal(sight->io.source, streams->input);
 }
 
 static bool is_filter(const Look *look, const Process *process) {
@@ -168,7 +172,7 @@ static bool has_time_left(const Filters *filters) {
  * not ended get the budget once more, provided that some other is ended now. */
 static void spare_for_second_round(Filters *filters, const Look *look, ProcessList *spared) {
     for (size_t i = 0; i < look->processes->count; i++)
-        if (look->sights[i].io.pipe_has_writers)
+        if (look->sights[i].io.may_get_more)
             process_list_add(spared, &look->processes->items[i]);
     if (spared->count == look->processes->count)
         spared->count = 0;

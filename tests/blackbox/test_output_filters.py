@@ -75,6 +75,23 @@ def test_a_filter_that_pauses_for_longer_than_a_second(user):
     assert user.finish(start(user, script, "--drain-ms=60000")) == (0, LINES[:16], "")
 
 
+def node(box, stdio, command):
+    """Node's pipes are sockets. It feeds a child, and exits without waiting for it."""
+    script = f"""const child = child_process.spawn('sh', ['-c', '{command}'], {{stdio: {stdio}}});
+        child.stdin.end('line', () => process.exit())"""
+    return box.start(*GATED, "--drain-ms=600000", cmd=["node", "-e", script])
+
+
+def test_a_filter_that_node_feeds(user):
+    process = node(user, '["pipe", "inherit", "inherit"]', "sleep 0.5; cat")
+    assert user.finish(process) == (0, "line", "")
+
+
+def test_a_server_that_node_leaves_is_ended_at_once(user):
+    result = user.finish(node(user, '"pipe"', "exec sleep 300"), patience=EXIT_BOUND)
+    assert result.code == 65 and MAY_BE_MISSING not in result.err
+
+
 def test_a_filter_that_works_on_other_threads(user):
     data = user.write("in", os.urandom(1 << 20)).read_bytes()
     script = "exec > >(xz -T2 >log.xz); cat in"
