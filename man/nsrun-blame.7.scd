@@ -66,9 +66,10 @@ nsrun: FAILED (status 65): 2 leaked files
 
 With *--blame*, a seccomp filter holds up each call of the suite that creates,
 renames or removes a file, opens one for writing, binds a port or starts a
-program. nsrun reads which test the caller is in and what its stack is, and then
-lets the call go on unchanged. This page calls those the _watched_ calls. Static
-programs are seen like any other, and gdb, strace and LeakSanitizer still work.
+program. With *--private net* it also holds up each connect. nsrun reads which
+test the caller is in and what its stack is, and then lets the call go on
+unchanged. This page calls those the _watched_ calls. Static programs are seen
+like any other, and gdb, strace and LeakSanitizer still work.
 
 From that, nsrun reports:
 
@@ -155,7 +156,8 @@ lines.
 
 ## JavaScript and TypeScript
 
-The agent works in Node.js 18 and later. Bun and Deno are not read.
+The agent works in Node.js 18 and later. Bun and Deno are not read. Under a runner
+that is not listed here, a leak has its lines and no test.
 
 [[ *runner*
 :< *a test's name*
@@ -171,11 +173,13 @@ a worker has the name of the test that started it, for as long as that test runs
 If other tests run at the same time, the stack must lead to that test as well.
 
 Code that was compiled, as TypeScript is, has the lines of its source if there is a
-source map, or if the compiler kept the layout. Otherwise it has no lines.
+source map, or if the compiler kept the layout. Otherwise it has no lines, and
+neither has a call from a native addon. A chain of callbacks shows only the frames
+of its last step.
 
-A process gets no agent if that could stop it, as under Node's permission model or
-while it builds a snapshot. Under *node --test*, its leaks then have the test's
-file.
+In a hang, nsrun needs *--blame* to name the running tests. Without it, it gives only
+the test's file under *node --test*. There is a line only for a test that waits in
+execSync or spawnSync, since V8 keeps no stack for a test that awaits.
 
 ## Go
 
@@ -190,7 +194,7 @@ case works, and it gives the top-level test.
 
 ## Ruby
 
-The agent works in Ruby 3.0 and later.
+The agent works in Ruby 3.0 and later. JRuby is not read.
 
 [[ *runner*
 :< *a test's name*
@@ -201,6 +205,28 @@ The agent works in Ruby 3.0 and later.
 
 before(:all) and after(:all) are shared, and are named by their file. A thread has
 the name of the test that started it, for as long as that test runs.
+
+In a hang, nsrun reads the stacks of Ruby 3.1 to 4.0 and gives the test's file. With
+*--blame* it gives the test's name too.
+
+## The agents
+
+The agents lie in the run root, and go with it. nsrun gives the suite a variable
+*NSRUN_AGENT*, which holds only padding. When Node.js or Ruby starts, nsrun turns that
+into *NODE_OPTIONS* or *RUBYOPT* for that one process, and the agent then restores
+both. So a script's own value of those variables is not disturbed.
+
+A process that is started without *NSRUN_AGENT* gets no agent. Use
+*env -u NSRUN_AGENT* to opt out. If a tool filters the environment, as Turborepo
+does, have it pass that variable through.
+
+In these cases a process gets no agent either, and nsrun says why:
+
+- Node.js runs under its permission model, builds a snapshot, or takes *NODE_OPTIONS*
+  from an env file; or Ruby is told to ignore *RUBYOPT*.
+- That variable already has more than about 430 characters.
+- The process cannot read the run root, or the path of the base has blanks, quotes or
+  characters outside ASCII.
 
 ## Java
 
@@ -229,7 +255,8 @@ compiled that loop. Until then it has only its test.
 
 ## Rust, C and C++
 
-nsrun reads these on x86-64, with the help of libdw from elfutils.
+nsrun reads these on x86-64. It loads libdw from elfutils for that, which the static
+binary has built in.
 
 [[ *runner*
 :< *a test's name*
@@ -452,16 +479,16 @@ file's permissions would have stopped it anyway, or if the program did not mind.
 If a signal arrives before nsrun has received a watched call, the kernel interrupts
 that call. It makes the call again by itself, unless the signal's handler lacks
 SA_RESTART. In that case the call fails with EINTR, although a file call otherwise
-never does. This happens more often on a busy host.
+hardly ever does. This happens more often on a busy host.
 
 [[ *program*
 :< *can a call fail?*
 |  dash, BusyBox
 :  Yes. They install such a handler for SIGCHLD, so any child that exits can cause it.
 |  Perl, Python
-:  Yes, once the program sets a signal handler. Python repeats open, but not os.mkdir or os.remove.
+:  Yes, once the program sets a signal handler. Python repeats open, but not os.mkdir or os.remove. After an interrupted connect, it fails at the first send.
 |  Ruby
-:  It has such a handler, but nsrun's agent repeats the call.
+:  Seldom. It has such a handler, but nsrun's agent repeats the call. It cannot do so for exec, IO.copy_stream, Kernel#open with a block, or a C extension.
 |  bash, zsh, Node.js, Go, make, gcc, git
 :  No.
 
@@ -478,10 +505,8 @@ fault. nsrun uses that flag where it exists.
 - Without CAP_SYS_ADMIN, the filter needs no_new_privs, so sudo and other setuid
   programs gain no rights. Root can avoid that with *--user*.
 - Linux allows a process one seccomp listener, so the suite cannot have its own.
-- The suite has one more variable, *NSRUN_AGENT*. When Node.js or Ruby starts, nsrun
-  turns it into *NODE_OPTIONS* or *RUBYOPT* for that one process, and the agent then
-  restores both. The agent wraps the functions that make files and processes, and
-  can show in a stack trace.
+- An agent wraps the functions that make files and processes, and can show in a stack
+  trace. Up to Node.js 22, it slows tests that use very many promises.
 - *UV_USE_IO_URING* is 0 unless you have set it, since Node.js 20.3 to 20.11 would
   otherwise write files where nsrun cannot see.
 

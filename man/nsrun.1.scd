@@ -327,9 +327,10 @@ name outputs, nor those of *--until* and *--pin-sha256*.
 	Write the report as one JSON object; see *nsrun-report*(5). It is written even
 	after a refusal or after nsrun was killed, but not after bad usage.
 
-	If _FILE_ is a FIFO, a device, /dev/stdout, or a link to a FIFO or device, nsrun
-	writes to it. Any other _FILE_ is replaced whole, and a link there is not followed.
-	An old file is removed at the start, so that it cannot pass for this run's.
+	If _FILE_ is a FIFO, a device, /dev/stdout, or a link to a FIFO or device,
+	nsrun writes to it. Any other _FILE_ is replaced whole, and a link there is
+	not followed. An old file is removed at the start, so that it cannot pass for
+	this run's.
 
 *--history* _FILE_
 	Append the report to this file as one line, for *nsrun-review*(1). Parallel runs
@@ -407,10 +408,11 @@ It contains accidents. It is no boundary against hostile code.
 *--bind* _PATH_
 	Keep a path visible that a private area would hide. Repeatable.
 
-	Some paths stay visible without this option: the working directory, the command,
-	the paths of the options below, and what *SSH_AUTH_SOCK*, *DISPLAY*, *XAUTHORITY*
-	and *MAKEFLAGS* name. None of them can be a private area itself. Only the command's
-	own file stays, so bind the rest of an installation such as a virtualenv.
+	Some paths stay visible without this option: the working directory, the
+	command, the paths of the options below, and what *SSH_AUTH_SOCK*, *DISPLAY*,
+	*XAUTHORITY* and *MAKEFLAGS* name. None of them can be a private area itself.
+	Only the command's own file stays, so bind the rest of an installation such as
+	a virtualenv.
 
 *--confine*
 	Use Landlock to restrict where the payload can write and read.
@@ -494,8 +496,8 @@ that to *gc* with *--base*.
 
 *ps* [*--json*] [*--suite* _LABEL_] [*--base* _DIR_]
 	List your runs in the base. A run is *live* while one of its nsrun processes
-	exists, and *dead* after that. It is *doubtful* if the files that mark its run root
-	are missing or damaged.
+	exists, and *dead* after that. It is *doubtful* if the files that mark its run
+	root are missing or damaged.
 
 *stop* [*--base* _DIR_] _ID_... | *--suite* _LABEL_
 	End live runs as TERM would, and wait for that. Exits 1 if one was not found
@@ -734,8 +736,8 @@ the addresses that each process listens on.
 If the tests are over and the runner does not exit, the report says so, and shows
 the threads that keep it alive.
 
-This works for the languages in *nsrun-blame*(7). Only Node.js and Ruby need
-*--blame* for it.
+This needs no *--blame*, except to name the tests of Node.js and Ruby.
+*nsrun-blame*(7) says what can be read in each language.
 
 To read the stack of a thread that is running, nsrun stops its process for a moment,
 with STOP and CONT. A cancel prints nothing if no test or line could be read. After
@@ -746,18 +748,18 @@ Ctrl-C at a terminal, nsrun reads and prints nothing.
 An output, a terminal or a file system may stop answering. While nobody has asked
 the run to end, nsrun waits for it, and nothing is lost.
 
-Once *--timeout* has passed or a signal has come, a stall no longer holds up the end
-of the payload by more than 2 s, and the run root is removed. nsrun exits within about 5 s of the payload's end,
-with the outputs that could be written, and names the others. Two things take
-longer: a *--keep* copy that is making progress, and a process that outlives
-KILL, which gets 5 s more.
+Once *--timeout* has passed or a signal has come, a stall no longer holds up the
+end of the payload by more than 2 s, and the run root is removed. nsrun exits
+within about 5 s of the payload's end, with the outputs that could be written, and
+names the others. Two things take longer: a *--keep* copy that is making progress,
+and a process that outlives KILL, which gets 5 s more.
 
 # SYSTEMD
 
-*systemctl* [*--user*] *status 'nsrun-\*'* shows the runs that have a scope. If you
-stop such a unit, systemd sends TERM to all of its processes at once, and nsrun still
-cleans up and writes its reports. In a unit with *Delegate=yes* the run stays in that unit, and
-can set limits if nsrun is alone there.
+*systemctl* [*--user*] *status 'nsrun-\*'* shows the runs that have a scope. If
+you stop such a unit, systemd sends TERM to all of its processes at once, and
+nsrun still cleans up and writes its reports. In a unit with *Delegate=yes* the
+run stays in that unit, and can set limits if nsrun is alone there.
 
 A scope is a sibling of the caller's unit. So if that unit, or a slice that the
 scope would leave, limits memory, CPU or I/O, the run stays where it is. If an
@@ -805,6 +807,9 @@ The payload gets these variables, and some suites also get those in *TOOLCHAINS*
 
 *NSRUN_CONTAINMENT_USED*, *NSRUN_SCRATCH_USED*
 	The modes that the run got.
+
+*NSRUN_AGENT*, *UV_USE_IO_URING*
+	These are set only with *--blame*; see *nsrun-blame*(7).
 
 Besides the variables of its options, nsrun reads these:
 
