@@ -418,8 +418,7 @@ void authority_run(const Plan *plan, const Outputs *outputs, int supervisor, int
         follow_payload(&authority);
     trace_ending(&authority);
     conclude(&authority);
-    /* A thread of --blame that is stuck in a file system would keep the caller's pipes open. */
-    if (plan->options->blame)
-        fd_close_all_but(NULL, 0);
+    /* A thread that got stuck while it read the payload would keep the caller's pipes open. */
+    fd_close_all_but(NULL, 0);
     _exit(0);
 }
