@@ -33,8 +33,11 @@ static bool send_to_payload(const Attempt *attempt, int signal, bool with_its_gr
     return false;
 }
 
+/* Whether the suite is read before it gets that signal. After a Ctrl-C, an INT comes from a wrapper
+ * such as npm that passes the key on, and the person who typed it wants no report. */
 static bool is_cancel(const Course *course, int signal) {
-    return (signal == SIGTERM || signal == SIGINT) && course->released && !course->payload_ended &&
+    bool asks_to_end = signal == SIGTERM || (signal == SIGINT && !course->interrupt_key);
+    return asks_to_end && course->released && !course->payload_ended &&
            !course_is_cut_short(course);
 }
 

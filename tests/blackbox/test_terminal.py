@@ -188,6 +188,31 @@ def test_pytest_tears_its_fixtures_down_after_ctrl_c(boxes, shell):
     assert (box.work / "torn-down").exists()
 
 
+# npm, for one, sends its child the signal that the terminal has sent to both.
+PASSES_CTRL_C_ON = """
+import os, signal, subprocess, sys, time
+def pass_on(number, _):
+    while not os.path.exists("caught"): time.sleep(0.01)
+    child.send_signal(number)
+signal.signal(signal.SIGINT, pass_on)
+child = subprocess.Popen(sys.argv[1:])
+sys.exit(128 - child.wait())
+"""
+
+
+@pytest.mark.parametrize("around", ["{}", "/usr/bin/python3 wrapper.py {}"], ids=["alone", "twice"])
+def test_ctrl_c_neither_reads_nor_shows_the_suite(user, shell, around):
+    user.write("wrapper.py", PASSES_CTRL_C_ON)
+    trap = "" if around == "{}" else "trap 'echo >caught; trap - INT; read line' INT;"
+    user.write("test-a.sh", f"{trap} echo $$ >ready; read line")
+    terminal = shell(user)
+    terminal.run("--report=../report.json", cmd=["sh", "test-a.sh"], around=around)
+    await_state(terminal.await_payload(), "S")
+    terminal.type(CTRL_C)
+    said = terminal.expect(r"(?s)\^C(.*)\[status 130\] ")[1]
+    assert (said.strip(), user.report()["hang"]) == ("", None)
+
+
 CATCHES_CTRL_C = "touch $TMPDIR/half-done; trap 'exit {}' INT; echo $$ >ready; read line"
 
 
