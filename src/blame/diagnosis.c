@@ -52,6 +52,13 @@ static bool has_announced_test(const Diagnosis *diagnosis, const Suspect *suspec
     return is_beneath_payload(diagnosis, suspect);
 }
 
+/* A subshell has the script of its parent, and is no test of its own. An orphan is a server that a
+ * finished test has left, even if it has a name like test-server.sh. */
+static bool is_running_script(const Diagnosis *diagnosis, const Suspect *suspect) {
+    return suspect->seen->script.state == TEST_FILE && !suspect->seen->is_forked &&
+           is_beneath_payload(diagnosis, suspect);
+}
+
 static void find_suspects(Diagnosis *diagnosis) {
     const Snapshot *snapshot = diagnosis->snapshot;
 
@@ -70,7 +77,7 @@ static void find_suspects(Diagnosis *diagnosis) {
         const Suspect *suspect = &diagnosis->suspects[i];
         if (suspect->parent)
             suspect->parent->has_test_beneath |= suspect->is_in_test || suspect->has_test_beneath ||
-                                                 suspect->seen->script.state == TEST_FILE;
+                                                 is_running_script(diagnosis, suspect);
     }
 }
 
@@ -82,8 +89,8 @@ static const Test *test_of_process(const Diagnosis *diagnosis, const Suspect *su
         return NULL;
     if (has_announced_test(diagnosis, suspect))
         return &seen->announced;
-    bool is_script = seen->script.state == TEST_FILE && !seen->is_forked;
-    return is_script && !suspect->is_in_test && !suspect->has_test_beneath ? &seen->script : NULL;
+    bool has_closer_test = suspect->is_in_test || suspect->has_test_beneath;
+    return is_running_script(diagnosis, suspect) && !has_closer_test ? &seen->script : NULL;
 }
 
 static void add(Diagnosis *diagnosis, HungThreads threads, const Stack *stack) {
@@ -112,7 +119,8 @@ static bool has_thread_in_test(const Diagnosis *diagnosis, const SeenProcess *se
     return false;
 }
 
-/* Where the runtime cannot tell which thread has the process's test, that is the first. */
+/* The test that these threads are listed with, or NULL. The test of a whole process goes to those
+ * that the runtime finds in a test. If it finds none, it goes to the first threads alone. */
 static const char *test_of_threads(const Diagnosis *diagnosis, Suspect *suspect, const Test *own) {
     const Test *whole = test_of_process(diagnosis, suspect);
 

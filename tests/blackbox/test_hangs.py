@@ -159,6 +159,38 @@ def test_a_script_is_named_and_its_helper_is_not(user):
     assert running(hang) == {"test-b.sh": None}
 
 
+@pytest.mark.parametrize("options", [(), ("--private=pid",)], ids=["plain", "private-pid"])
+def test_a_script_that_waits_for_its_subshell_is_named(user, options):
+    user.write("test-a.sh", "(: >ready; sleep 300; true); true")
+    _, hang = hang_of(user, ["sh", "-c", "sh test-a.sh; true"], "ready", options=options)
+    assert running(hang) == {"test-a.sh": None}
+
+
+def test_a_server_that_a_finished_script_left_is_not_accused(user):
+    user.write("test-a.sh", "sh test-server.sh &")
+    user.write("test-server.sh", ": >serving; sleep 300; true")
+    user.write("test-b.sh", ": >ready; sleep 300; true")
+    command = ["sh", "-c", "sh test-a.sh; sh test-b.sh; true"]
+    _, hang = hang_of(user, command, "serving", "ready")
+    assert running(hang) == {"test-b.sh": None}
+
+
+@pytest.mark.slow
+def test_a_timeout_names_the_test_too(user):
+    user.write(
+        "test_a.py",
+        "import time, unittest\n"
+        "class A(unittest.TestCase):\n"
+        "    def test_passes(self): pass\n"
+        "    def test_sleeps(self): time.sleep(300)  # at-sleeps\n",
+    )
+    result, report = user.run_reported("--timeout=5", cmd=[PYTHON, "-m", "unittest"])
+    test = "test_a.A.test_sleeps"
+    assert (result.code, report["timeout_test"]) == (124, test)
+    assert running(report["hang"]) == {test: place_of(user, "test_a.py", "at-sleeps")}
+    assert f"timed out after 5.0 s (--timeout) in {test}\n" in result.err
+
+
 def test_a_cancel_of_a_suite_that_cannot_be_read_is_silent(user):
     err, hang = hang_of(user, ["sh", "-c", ": >ready; exec sleep 300"], "ready")
     assert (err, hang["threads"]) == ("", [])
