@@ -9,16 +9,26 @@
 #define WORDS_MAX 32
 
 /* Each starts one process for each test. A script comes after its interpreter. */
-static const char *const runners[] = {"prove", "ctest", "meson", "meson.py", "yath"};
+static const char *const runners[] = {"prove", "ctest", "yath"};
+
+/* So do these, but only for their command `test`. Others run the project's generators. */
+static const char *const build_tools[] = {"meson", "meson.py"};
 
 /* automake starts one of these for each test, and tells it the test's name. */
 static const char *const automake_drivers[] = {"test-driver", "tap-driver.sh"};
 
+/* bats starts this for each file. Its variables name the tests, but not the hooks of a whole file.
+ */
+static const char *const bats_drivers[] = {"bats-exec-file"};
+
 /* Where no runner is known, a script of one of these interpreters is a test if its name says so. */
 static const char *const interpreters[] = {"sh", "bash", "dash", "ash", "ksh", "zsh", "perl"};
-static const char *const test_names[] = {
-    "t[0-9][0-9][0-9]*.sh", "*.t", "*.test", "test[-_]*.sh", "*[-_]test.sh", "*.test.sh",
-};
+
+/* Only tests have names like these, whatever the rest of the name is: t5801-remote-helpers.sh. */
+static const char *const certain_names[] = {"t[0-9][0-9][0-9]*.sh", "*.t", "*.test", "*.bats"};
+
+/* These are tests too. */
+static const char *const likely_names[] = {"test[-_]*.sh", "*[-_]test.sh", "*.test.sh"};
 
 /* But not if the name says that it runs tests, or serves them. */
 static const char *const helper_names[] = {
@@ -52,6 +62,17 @@ static bool is_named(const char *path, const char *const *patterns, size_t count
     return false;
 }
 
+static bool is_named_like_a_test(const char *path) {
+    return IS_NAMED(path, certain_names) ||
+           (IS_NAMED(path, likely_names) && !IS_NAMED(path, helper_names));
+}
+
+/* The options of a shell or of perl whose value is the next word: "-eo pipefail", "-I lib". */
+static bool takes_a_value(const char *option) {
+    return string_equal(option, "-I") ||
+           (strspn(option, "-euxo") == strlen(option) && string_ends_with(option, "o"));
+}
+
 /* What an interpreter with this command line would run, or NULL. */
 static const char *first_operand(const Words *words) {
     for (size_t i = 1; i < words->count; i++) {
@@ -59,8 +80,17 @@ static const char *first_operand(const Words *words) {
             return NULL;
         if (words->items[i][0] != '-')
             return words->items[i];
+        i += takes_a_value(words->items[i]);
     }
     return NULL;
+}
+
+/* Whether "test" follows directly on `tool`, which points into the words. */
+static bool is_test_command(const Words *words, const char *tool) {
+    for (size_t i = 1; i < words->count; i++)
+        if (words->items[i] > tool)
+            return string_equal(words->items[i], "test");
+    return false;
 }
 
 static bool is_runner(const CommandLine *command) {
@@ -70,7 +100,9 @@ static bool is_runner(const CommandLine *command) {
         return false;
     const char *program = path_name(words.items[0]);
     bool is_interpreter = string_after(program, "perl") || string_after(program, "python");
-    return IS_NAMED(is_interpreter ? first_operand(&words) : program, runners);
+    const char *tool = is_interpreter ? first_operand(&words) : program;
+    return IS_NAMED(tool, runners) ||
+           (IS_NAMED(tool, build_tools) && is_test_command(&words, tool));
 }
 
 /* Names the test after `word` if that is a path in the project. */
@@ -99,17 +131,24 @@ static bool name_automake_test(const Program *program, const Words *words, Test 
     return false;
 }
 
-/* A runner also starts programs of the system for its own ends, as meson starts ninja. Those are
- * not given a file of the project's. */
-static bool name_started_test(const Program *program, const Words *words, Test *test) {
-    const char *first = words->items[0];
-
-    if (strchr(first, '/') && name_after(program, first, true, test))
-        return true;
-    for (size_t i = 1; i < words->count; i++)
-        if (words->items[i][0] != '-' && name_after(program, words->items[i], true, test))
+/* Names the test after the first file of the project's among the words that `suits`. */
+static bool name_after_first(const Program *program, const Words *words,
+                             bool (*suits)(const char *word), Test *test) {
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i];
+        bool may_be_file = i == 0 ? strchr(word, '/') != NULL : word[0] != '-';
+        if (may_be_file && (!suits || suits(word)) && name_after(program, word, true, test))
             return true;
+    }
     return false;
+}
+
+/* A runner also starts programs of the system for its own ends, as meson starts ninja. Those are
+ * not given a file of the project's. It may start each test through a wrapper of the project's, as
+ * in `prove --exec ./run-one t/a.t`, so a file that is named like a test comes first. */
+static bool name_started_test(const Program *program, const Words *words, Test *test) {
+    return name_after_first(program, words, is_named_like_a_test, test) ||
+           name_after_first(program, words, NULL, test);
 }
 
 bool scripts_name_test(const Program *program, const CommandLine *command,
@@ -125,6 +164,7 @@ bool scripts_name_test(const Program *program, const CommandLine *command,
     const char *script = IS_NAMED(words.items[0], interpreters) ? first_operand(&words) : NULL;
     if (IS_NAMED(script, automake_drivers))
         return name_automake_test(program, &words, test);
-    return !is_in_script && IS_NAMED(script, test_names) && !IS_NAMED(script, helper_names) &&
-           name_after(program, script, true, test);
+    if (IS_NAMED(script, bats_drivers))
+        return name_after_first(program, &words, is_named_like_a_test, test);
+    return !is_in_script && is_named_like_a_test(script) && name_after(program, script, true, test);
 }

@@ -45,7 +45,7 @@ BATS_TEST = """
 def test_bats(user, jobs):
     suite = Suite(user, "FILE.bats", "setup_file() { mkdir $TMPDIR/leak-load-FILE; }\n", BATS_TEST)
     options = ["--jobs", str(jobs), "--no-parallelize-across-files"] if jobs > 1 else []
-    suite.check(["bats", *options, "."], "FILE.bats::ID", lined=())
+    suite.check(["bats", *options, "."], "FILE.bats::ID", lined=(), loading=["FILE.bats"])
 
 
 @pytest.mark.parametrize("jobs", ["-j1", "-j3"])
