@@ -11,6 +11,7 @@ foreach name : [
   'findings',
   'fold',
   'history',
+  'hook',
   'judge',
   'loop',
   'map',
