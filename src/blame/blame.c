@@ -117,8 +117,10 @@ void blame_processes(Blame *blame, const Process *processes, Origin *const *orig
     }
 }
 
-Snapshot blame_take_snapshot(Blame *blame, const ProcessList *tree, pid_t payload, Usec deadline) {
-    return snapshot_take(blame ? blame->notebook.tracker : NULL, tree, payload, deadline);
+Snapshot blame_take_snapshot(Blame *blame, BlameStatus *status, const ProcessList *tree,
+                             pid_t payload, Usec deadline) {
+    return snapshot_take(blame ? blame->notebook.tracker : NULL, &status->notes, tree, payload,
+                         deadline);
 }
 
 bool blame_describe_process(const Blame *blame, pid_t pid, Origin *origin) {

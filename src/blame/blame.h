@@ -54,7 +54,8 @@ void blame_processes(Blame *blame, const Process *processes, Origin *const *orig
                      Usec deadline);
 
 /* Reads what each thread is doing; see snapshot.h. `blame` may be NULL. */
-Snapshot blame_take_snapshot(Blame *blame, const ProcessList *tree, pid_t payload, Usec deadline);
+Snapshot blame_take_snapshot(Blame *blame, BlameStatus *status, const ProcessList *tree,
+                             pid_t payload, Usec deadline);
 
 /* In the errand after the drain: the whole origin of a process that blame_processes has read.
  * That leaves out what is slow to work out, such as the test and the lines of a Rust program.

@@ -7,9 +7,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/process.h"
 #include "src/runtimes/runtime.h"
 
 /* Puts the process's name into `name` if it is exposed. It looks only now and then, and keeps the
  * time of its last look in `looked_at`, which is 0 at first. `runtime` may be NULL. */
-void exposure_check(const Process *process, const Runtime *runtime, Usec *looked_at, char name[16]);
+void exposure_check(const Program *program, const Runtime *runtime, Usec *looked_at, char name[16]);

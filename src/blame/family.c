@@ -88,6 +88,11 @@ void family_sweep(Family *family) {
     family->next_sweep = 2 * kept;
 }
 
+void family_doubt_marks(Family *family) {
+    for (size_t i = 0; i < family->count; i++)
+        marks_doubt(&family->all[i]->marks);
+}
+
 static Member *find_pid(const Family *family, pid_t pid) {
     Member key;
     key.process.pid = pid;

@@ -86,6 +86,9 @@ Member *family_twin_parent(const Family *family, const Member *child);
  * a daemon does. A server that forks when it is asked to is not such another. */
 bool family_was_launched_by(const Family *family, const Member *member, pid_t launcher);
 
+/* Some process has made a mark that was not read, so any test that is open may be over. */
+void family_doubt_marks(Family *family);
+
 /* Forgets the dead, if there may be many. */
 void family_sweep(Family *family);
 

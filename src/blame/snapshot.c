@@ -25,7 +25,7 @@ typedef struct {
     Tracker *tracker;
     Project own_project; /* without --blame */
     const Project *_Atomic project;
-    TrackerNotes notes;
+    TrackerNotes *notes;
     int finished; /* an eventfd */
     atomic_int stopped;
     Peek memory;
@@ -95,6 +95,11 @@ static bool stop_if_running(const SeenProcess *seen, const Threads *threads) {
         !atomic_compare_exchange_strong(&job.stopped, &none, (int)(seen - job.processes)))
         return false;
     (void)process_signal(&seen->process, SIGSTOP);
+    /* The deadline may have passed just now, and its CONT have come before this STOP. */
+    if (job.stopped == ABANDONED) {
+        (void)process_signal(&seen->process, SIGCONT);
+        return false;
+    }
     for (Usec deadline = deadline_in(STOP_PATIENCE); any_runs(threads) && clock_now() < deadline;)
         (void)poll_until(NULL, 0, deadline_in(MSEC));
     return true;
@@ -175,7 +180,7 @@ static void *read_processes(void *unused) {
 
     if (!job.tracker) {
         living_find_project(&job.own_project);
-        job.tracker = tracker_new(&job.own_project, "", 0, &job.notes);
+        job.tracker = tracker_new(&job.own_project, "", 0, job.notes);
     }
     for (size_t i = 0; i < job.wanted && job.stopped != ABANDONED; i++) {
         read_process(&job.processes[i], numbers_agree);
@@ -186,8 +191,10 @@ static void *read_processes(void *unused) {
     return unused;
 }
 
-Snapshot snapshot_take(Tracker *tracker, const ProcessList *tree, pid_t payload, Usec deadline) {
+Snapshot snapshot_take(Tracker *tracker, TrackerNotes *notes, const ProcessList *tree,
+                       pid_t payload, Usec deadline) {
     job.tracker = tracker;
+    job.notes = notes;
     job.stopped = NONE_STOPPED;
     job.wanted = MIN(tree->count, SNAPSHOT_PROCESSES_MAX);
     for (size_t i = 0; i < job.wanted; i++)
@@ -201,7 +208,8 @@ Snapshot snapshot_take(Tracker *tracker, const ProcessList *tree, pid_t payload,
     if (stopped >= 0)
         (void)process_signal(&job.processes[stopped].process, SIGCONT);
 
-    /* In this order, each of the threads belongs to one of the processes. */
+    /* The reader may still be counting. It counts a process before its threads, so with the threads
+     * taken first, each of them belongs to one of the processes. */
     size_t thread_count = job.threads_done;
     return (Snapshot){payload,     job.project,  job.processes,    job.processes_done,
                       job.threads, thread_count, job.is_unresolved};

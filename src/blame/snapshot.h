@@ -37,6 +37,8 @@ typedef struct {
     bool is_unresolved; /* a runtime has left something for later */
 } Snapshot;
 
-/* `tracker` is NULL without --blame. In `tree`, each process comes after its parent. What was not
- * read by the deadline is missing, and what was read lasts as long as this process. */
-Snapshot snapshot_take(Tracker *tracker, const ProcessList *tree, pid_t payload, Usec deadline);
+/* `tracker` is NULL without --blame; one is then made, with those `notes`. In `tree`, each process
+ * comes after its parent. What was not read by the deadline is missing, and what was read lasts as
+ * long as this process. */
+Snapshot snapshot_take(Tracker *tracker, TrackerNotes *notes, const ProcessList *tree,
+                       pid_t payload, Usec deadline);

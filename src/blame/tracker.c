@@ -15,8 +15,9 @@
 #define TURN_PATIENCE_SECONDS 1
 
 struct Tracker {
-    pthread_mutex_t turn; /* it guards the rest */
-    atomic_bool is_stuck; /* somebody has waited for the current turn in vain */
+    pthread_mutex_t turn;      /* it guards the rest */
+    atomic_bool is_stuck;      /* somebody has waited for the current turn in vain */
+    atomic_bool missed_a_mark; /* since the last turn */
     const Project *project;
     const char *root;
     TrackerNotes *notes;
@@ -62,6 +63,8 @@ static bool take_turn(Tracker *tracker) {
         deadline.tv_sec += TURN_PATIENCE_SECONDS;
     bool is_taken = pthread_mutex_timedlock(&tracker->turn, &deadline) == 0;
     tracker->is_stuck = !is_taken;
+    if (is_taken && atomic_exchange(&tracker->missed_a_mark, false))
+        family_doubt_marks(&tracker->family);
     return is_taken;
 }
 
@@ -381,7 +384,7 @@ CallOrigin *tracker_identify(Tracker *tracker, const Task *caller, const char *p
     look.path = path;
     CallOrigin *origin = share(look.member, read_origin(tracker, caller, &look, FOR_A_FILE));
     if (!tracker->notes->exposed[0])
-        exposure_check(&caller->process, look.runtime, &look.member->signals_seen_at,
+        exposure_check(&look.program, look.runtime, &look.member->signals_seen_at,
                        tracker->notes->exposed);
     text_free(&look.reading.deferred);
     end_turn(tracker);
@@ -440,8 +443,10 @@ void tracker_note_start(Tracker *tracker, const Task *caller) {
 }
 
 void tracker_note_mark(Tracker *tracker, const Task *caller, const Mark *mark) {
-    if (!take_turn(tracker))
+    if (!take_turn(tracker)) {
+        tracker->missed_a_mark = true;
         return;
+    }
     marks_apply(&family_meet(&tracker->family, caller)->marks, mark, instant_now());
     end_turn(tracker);
 }

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/quantity.h"
+#include "src/report/hang.h"
 #include "src/report/render.h"
 
 void render_problems(const Outcome *outcome, Text *out) {
@@ -31,7 +32,7 @@ void render_blame_gap(const Options *options, const Outcome *outcome, Text *out)
 static void add_unreadable_runtime(const Outcome *outcome, Text *out) {
     const char *why = outcome->blame.notes.unreadable.text;
 
-    if (*why && leaks_count(&outcome->leaks) > 0)
+    if (*why && (leaks_count(&outcome->leaks) > 0 || hang_is_worth_telling(outcome)))
         message_add(out, "some source lines are missing: %s", why);
 }
 

@@ -114,6 +114,11 @@ void marks_apply(Marks *marks, const Mark *mark, Instant now) {
     }
 }
 
+void marks_doubt(Marks *marks) {
+    for (size_t i = 0; i < marks->open_count; i++)
+        marks->open[i].name[0] = '\0';
+}
+
 /* The name that some spans agree on. All zeroes at first. */
 typedef struct {
     const char *name; /* "" once two have differed */

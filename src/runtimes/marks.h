@@ -40,6 +40,9 @@ Instant instant_now(void);
 
 void marks_apply(Marks *marks, const Mark *mark, Instant now);
 
+/* The tests that are open lose their names. Each stays open until its end is marked. */
+void marks_doubt(Marks *marks);
+
 /* The test that a thread is in. For 0, that of the process as a whole, if there is but one. */
 void marks_read_test(const Marks *marks, pid_t thread, Test *test);
 

@@ -146,9 +146,9 @@ void note_hang(LiveRun *run, Outcome *outcome) {
     errand_for_each(tree.count, note_one,
                     &(Noting){&tree, &outcome->tree, TREE_NOTED_MAX, .with_wait_channel = true});
     Readable readable = find_readable(&tree, &outcome->tree, 0);
-    run->snapshot =
-        blame_take_snapshot(run->blame, &(ProcessList){readable.processes, readable.count},
-                            census_payload(run), start + STACKS_PATIENCE);
+    run->snapshot = blame_take_snapshot(run->blame, &outcome->blame,
+                                        &(ProcessList){readable.processes, readable.count},
+                                        census_payload(run), start + STACKS_PATIENCE);
     outcome->hang = diagnose_hang(&run->snapshot, false, outcome->store);
     blame_processes(run->blame, readable.processes, readable.origins, readable.count,
                     start + TREE_PATIENCE);

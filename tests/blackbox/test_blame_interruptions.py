@@ -28,10 +28,9 @@ def waits_in_the_hook(pid):
     return "seccomp" in read_or_empty(f"/proc/{pid}/wchan")
 
 
-@pytest.mark.parametrize("code", [0, 1])
-def test_an_interrupted_call_is_counted_and_told_if_the_suite_fails(user, code):
-    script = python(INTERRUPTIBLE.format(code=code))
-    process = user.start("--blame", "--report=../report.json", cmd=script, stdin=subprocess.PIPE)
+def interrupt_a_call(user, command, number):
+    """The command prints its pid and reads a line. Its next hooked call meets the signal."""
+    process = user.start("--blame", "--report=../report.json", cmd=command, stdin=subprocess.PIPE)
     payload = int(process.stdout.readline())
     (authority,) = children_of(process.pid)
     os.kill(authority, signal.SIGSTOP)
@@ -39,16 +38,27 @@ def test_an_interrupted_call_is_counted_and_told_if_the_suite_fails(user, code):
     until(lambda: all(status_of(id, "State") == "T" for id in threads), "the authority to stop")
     os.write(process.stdin.fileno(), b"\n")
     until(lambda: waits_in_the_hook(payload), "the call")
-    os.kill(payload, signal.SIGUSR1)
+    os.kill(payload, number)
     until(lambda: not int(status_of(payload, "ShdPnd"), 16), "the signal")
     os.kill(authority, signal.SIGCONT)
-    result = user.finish(process, b"\n")
+    return user.finish(process, b"\n")
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_an_interrupted_call_is_counted_and_told_if_the_suite_fails(user, code):
+    result = interrupt_a_call(user, python(INTERRUPTIBLE.format(code=code)), signal.SIGUSR1)
 
     # The newest kernels make the call again.
     failed = result.out == "EINTR\n"
     assert (result.code, user.report()["interrupted_calls"]) == (code, int(failed))
     assert ("in python3 such a call can fail with EINTR" in result.err) == (failed and code != 0)
     assert result.err.count("\n") <= 1
+
+
+def test_a_bash_script_is_not_suspected_whatever_it_is_called(user):
+    user.write("check", "#!/bin/bash\necho $$; read; : >/dev/null; read; exit 1", mode=0o755)
+    result = interrupt_a_call(user, ["./check"], signal.SIGCHLD)
+    assert (result.code, result.err) == (1, "")
 
 
 def test_a_failure_without_an_interruption_says_nothing(user):
