@@ -21,7 +21,7 @@ enum {
     COLUMN_INODE = 9,
 };
 
-static struct in6_addr map_ipv4(const void *bytes) {
+struct in6_addr inet_map_ipv4(const void *bytes) {
     struct in6_addr host = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
 
     memcpy(host.s6_addr + IPV4_OFFSET, bytes, sizeof(struct in_addr));
@@ -36,7 +36,7 @@ bool inet_from_sockaddr(const void *sockaddr, size_t size, InetAddress *address)
 
     memcpy(&given, sockaddr, size < sizeof given ? size : sizeof given);
     if (given.v4.sin_family == AF_INET && size >= sizeof given.v4)
-        *address = (InetAddress){map_ipv4(&given.v4.sin_addr), ntohs(given.v4.sin_port)};
+        *address = (InetAddress){inet_map_ipv4(&given.v4.sin_addr), ntohs(given.v4.sin_port)};
     else if (given.v6.sin6_family == AF_INET6 && size >= SOCKADDR_IN6_SIZE_MIN)
         *address = (InetAddress){given.v6.sin6_addr, ntohs(given.v6.sin6_port)};
     else
@@ -49,7 +49,7 @@ bool inet_has_host(const InetAddress *address, const char *text) {
     struct in_addr v4;
 
     if (inet_pton(AF_INET, text, &v4) == 1)
-        other.host = map_ipv4(&v4);
+        other.host = inet_map_ipv4(&v4);
     else if (inet_pton(AF_INET6, text, &other.host) != 1)
         return false;
     return inet_same_host(address, &other);
@@ -113,7 +113,7 @@ static bool parse_line(const char *line, bool is_udp, InetSocket *socket) {
         words[i] = (uint32_t)strtoul(word, NULL, 16);
     }
     *socket = (InetSocket){
-        .address = {map_ipv4(words), (uint16_t)strtoul(at + digits + 1, NULL, 16), is_udp},
+        .address = {inet_map_ipv4(words), (uint16_t)strtoul(at + digits + 1, NULL, 16), is_udp},
         .is_listening = state == (is_udp ? TCP_CLOSE : TCP_LISTEN),
         .user = (uid_t)strtoul(inet_table_column(line, COLUMN_USER), NULL, 10),
         .inode = strtoull(inet_table_column(line, COLUMN_INODE), NULL, 10),

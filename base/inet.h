@@ -13,6 +13,9 @@ typedef struct {
     bool is_udp;
 } InetAddress;
 
+/* The host for the four bytes of an IPv4 address. */
+struct in6_addr inet_map_ipv4(const void *bytes);
+
 /* Sets the host and the port. Returns false for any other family, and if `size` is too small. */
 bool inet_from_sockaddr(const void *sockaddr, size_t size, InetAddress *address);
 

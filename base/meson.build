@@ -8,6 +8,7 @@ sources += files(
   'escape.c',
   'fd.c',
   'inet.c',
+  'inet_query.c',
   'json.c',
   'library.c',
   'loop.c',

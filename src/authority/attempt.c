@@ -18,6 +18,8 @@ static void take_message(Attempt *attempt, const Message *message) {
         attempt->payload = message->fds[READY_PIDFD];
         release_fd(&attempt->listener);
         attempt->listener = message->fds[READY_LISTENER];
+        release_fd(&attempt->port_query);
+        attempt->port_query = message->fds[READY_PORT_QUERY];
         places_take_fds(&attempt->resources->places, message->fds + READY_PLACES);
         attempt->ready = true;
     } else if (message->kind == MESSAGE_REAPED) {
@@ -65,6 +67,7 @@ void attempt_init(Attempt *attempt, const Plan *plan, Ledger *ledger, Resources 
         .display = source_on_input(-1, on_display_death, attempt),
         .payload = -1,
         .listener = -1,
+        .port_query = -1,
     };
     loop_add(loop, &attempt->channel);
     loop_add(loop, &attempt->display);

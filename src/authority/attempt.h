@@ -15,9 +15,10 @@ typedef struct {
     Source channel; /* to the launcher */
     Source display; /* Xvfb's pidfd */
     bool ready;
-    int payload;  /* a pidfd, once it is ready */
-    int listener; /* of the payload's hook, with --blame; else negative */
-    pid_t group;  /* the payload's own process group; 0 if it stays in the caller's */
+    int payload;    /* a pidfd, once it is ready */
+    int listener;   /* of the payload's hook, with --blame; else negative */
+    int port_query; /* for the hook, from inet_query_open; negative if there is none */
+    pid_t group;    /* the payload's own process group; 0 if it stays in the caller's */
 } Attempt;
 
 /* `attempt` joins the loop, and so must stay where it is. */

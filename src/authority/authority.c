@@ -139,6 +139,7 @@ static int start_blame(Authority *authority, Error *error) {
     BlameStatus *status = &authority->outcome->blame;
     const BlameSetup setup = {
         .listener = authority->attempt.listener,
+        .port_query = authority->attempt.port_query,
         .shared = authority->attempt.spec.blame,
         .root = plan->root,
         .account = plan->account,

@@ -1,7 +1,9 @@
 #include "src/blame/blame.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
+#include "base/inet_query.h"
 #include "src/blame/culprit.h"
 #include "src/blame/living.h"
 #include "src/blame/observe.h"
@@ -51,6 +53,15 @@ static void adopt_policy(Notebook *notebook, const LandlockPolicy *policy) {
         notebook->policy = policy;
 }
 
+static void adopt_port_query(Notebook *notebook, const BlameSetup *setup) {
+    AUTO_FREE char *path = string_format("/proc/%d", setup->payload);
+    AUTO_CLOSE int dir = dir_open_at(AT_FDCWD, path);
+
+    pthread_mutex_init(&notebook->port_query.turn, NULL);
+    notebook->port_query.channel = setup->own_addresses ? setup->port_query : inet_query_open();
+    notebook->port_query.network = sockets_network(dir);
+}
+
 /* This process still has the descriptors that the payload inherits. */
 static InheritedFiles list_inherited(void) {
     FdList all = fd_list_open();
@@ -80,6 +91,7 @@ int blame_start(const BlameSetup *setup, Blame **blame, Error *error) {
     notebook->listener = setup->listener;
     notebook->account = setup->account;
     notebook->allowed_processes = setup->allowed_processes;
+    adopt_port_query(notebook, setup);
     notebook->own_addresses = setup->own_addresses;
     notebook->records.started = clock_wall();
     started->inherited = list_inherited();

@@ -30,7 +30,8 @@ typedef struct {
 } BlameShared;
 
 typedef struct {
-    int listener; /* from filter_install, or negative; the Blame takes it over */
+    int listener;   /* from filter_install, or negative; the Blame takes it over */
+    int port_query; /* from inet_query_open in a private network; it is taken over too */
     BlameShared *shared;
     const char *root;                 /* the path of the run root, where the agents lie */
     const Account *account;           /* the payload's user; NULL if that is the caller */

@@ -22,6 +22,13 @@ typedef struct {
     const Strings *own_addresses;     /* of a private network, beside the loopback's; else NULL */
     Tracker *tracker;
 
+    /* For questions about the ports of one network: that in which the payload has started. */
+    struct {
+        pthread_mutex_t turn;
+        int channel;
+        uint64_t network;
+    } port_query;
+
     /* It guards the rest, and is never held while the payload is read. */
     pthread_mutex_t lock;
     bool closed; /* nothing changes any more */

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "base/inet_query.h"
 #include "src/runtimes/agents/note.h"
 
 /* The ports among which the kernel chooses in a new network. */
@@ -48,11 +49,27 @@ static void add_if_rival(const InetSocket *socket, void *context) {
         rivals->items[rivals->count++] = *socket;
 }
 
-static Rivals find_rivals(int dir, const InetAddress *address, InetChoice choice) {
+/* `channel` is for the network of the process whose directory in /proc is `dir`, or negative. */
+static Rivals find_rivals(int dir, int channel, const InetAddress *address, InetChoice choice) {
     Rivals rivals = {0};
+    RivalSearch search = {address, &rivals};
 
-    inet_visit_sockets(dir, address->is_udp, choice, add_if_rival,
-                       &(RivalSearch){address, &rivals});
+    if (address->is_udp || channel < 0 ||
+        inet_query_port(channel, address->port, choice, add_if_rival, &search) < 0)
+        inet_visit_sockets(dir, address->is_udp, choice, add_if_rival, &search);
+    return rivals;
+}
+
+/* A suite may make networks of its own, and there is no channel to those. */
+static Rivals find_callers_rivals(const Call *call, const InetAddress *address, InetChoice choice) {
+    Notebook *notebook = call->notebook;
+    const int dir = call->caller->dir;
+
+    if (sockets_network(dir) != notebook->port_query.network)
+        return find_rivals(dir, -1, address, choice);
+    pthread_mutex_lock(&notebook->port_query.turn);
+    const Rivals rivals = find_rivals(dir, notebook->port_query.channel, address, choice);
+    pthread_mutex_unlock(&notebook->port_query.turn);
     return rivals;
 }
 
@@ -81,8 +98,8 @@ void observe_port(Call *call) {
     wanted.origin = identify(call, NOTE_PATH_OF_SOCKET);
     if (wanted.address.port != 0) {
         bool minds_connections = wanted.options.known && !wanted.options.reuses_address;
-        rivals = find_rivals(caller->dir, &wanted.address,
-                             minds_connections ? INET_ALL : INET_LISTENERS);
+        rivals = find_callers_rivals(call, &wanted.address,
+                                     minds_connections ? INET_ALL : INET_LISTENERS);
         add_silent_rival(call, &wanted, &rivals);
     }
     if (!call_begin_noting(call))
@@ -113,7 +130,9 @@ static bool may_only_probe(const InetAddress *address, bool is_on_this_host) {
 
 static bool host_listens_on(const InetAddress *address) {
     AUTO_CLOSE int self = dir_open_at(AT_FDCWD, "/proc/self/");
-    return find_rivals(self, address, INET_LISTENERS).count > 0;
+    AUTO_CLOSE int channel = inet_query_open();
+
+    return find_rivals(self, channel, address, INET_LISTENERS).count > 0;
 }
 
 /* A test that wants to be refused lets the kernel choose a port, closes the socket and connects to
@@ -131,7 +150,7 @@ static bool is_own_port(const Call *call, const InetAddress *address) {
     if (is_known)
         return true;
 
-    if (find_rivals(call->caller->dir, address, INET_LISTENERS).count == 0)
+    if (find_callers_rivals(call, address, INET_LISTENERS).count == 0)
         return may_be_chosen && !host_listens_on(address);
     if (call_begin_noting(call)) {
         connections_own_port(connections, address);

@@ -13,6 +13,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "base/inet_query.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "cgroup/cgroup.h"
@@ -117,7 +118,11 @@ static int report_ready(Launcher *launcher, Error *error) {
         return FAIL(error, self, "cannot open a pidfd: %m; use Linux 5.10 or later");
     trace(launcher, "group-reported");
 
-    int fds[CHANNEL_FDS_MAX] = {[READY_PIDFD] = self, [READY_LISTENER] = launcher->listener};
+    /* The hook cannot open this itself for a network that it is not in. */
+    const bool has_network = launcher->spec->plan->options->private_areas & PRIVATE_NET;
+    AUTO_CLOSE int ports = has_network && launcher->listener >= 0 ? inet_query_open() : -1;
+    int fds[CHANNEL_FDS_MAX] = {
+        [READY_PIDFD] = self, [READY_LISTENER] = launcher->listener, [READY_PORT_QUERY] = ports};
     places_lend_fds(&launcher->places, fds + READY_PLACES);
     int r = channel_send_fds(launcher->spec->channel, MESSAGE_READY, 0, fds,
                              READY_PLACES + launcher->places.count);

@@ -95,6 +95,19 @@ static const char *title_of_ending(const Outcome *outcome, Verdict verdict) {
     return outcome->clashes && outcome->clashes->count > 0 ? "Port taken" : NULL;
 }
 
+/* The lines that are most to blame for that ending, or NULL. */
+static const Stack *stack_of_ending(const Outcome *outcome) {
+    const Origin *origin = NULL;
+
+    if (outcome->hang && outcome->hang->count > 0)
+        return outcome->hang->items[0].stack;
+    if (outcome->fillers && outcome->fillers->count > 0)
+        origin = outcome->fillers->items[0].origin;
+    else if (outcome->clashes && outcome->clashes->listed > 0)
+        origin = outcome->clashes->items[0].origin;
+    return origin ? &origin->stack : NULL;
+}
+
 /* The annotations of one level: errors, or warnings. */
 typedef struct {
     const Options *options;
@@ -175,8 +188,8 @@ void render_annotations(const Options *options, const Outcome *outcome, Text *ou
     if (title)
         render_ending(options, outcome, &messages);
     render_leaks(&(Page){options, outcome, &messages}, with_ending);
-    const Hang *hang = outcome->hang;
-    bool has_line = hang && hang->count > 0 && hang->items[0].stack->count > 0;
-    Frame frame = has_line ? stack_at(hang->items[0].stack, 0) : (Frame){0};
+    const Stack *stack = stack_of_ending(outcome);
+    bool has_line = stack && stack->count > 0;
+    Frame frame = has_line ? stack_at(stack, 0) : (Frame){0};
     annotate(verdict.exit_code != 0, title, has_line ? &frame : NULL, &messages, out);
 }

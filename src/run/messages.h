@@ -32,6 +32,7 @@ typedef enum {
 enum {
     READY_PIDFD,
     READY_LISTENER,
+    READY_PORT_QUERY,
     READY_PLACES
 };
 
@@ -42,4 +43,5 @@ enum {
     PREPARED_PLACES
 };
 
+_Static_assert(READY_PLACES + PLACES_MAX <= CHANNEL_FDS_MAX, "the places must fit a message");
 _Static_assert(PREPARED_PLACES + PLACES_MAX <= CHANNEL_FDS_MAX, "the places must fit a message");

@@ -43,7 +43,9 @@ def test_a_clash_names_both_tests_and_their_lines(user):
             """
         ),
     )
-    result, report = user.run_reported("--blame", cmd=PYTEST, env=NO_PLUGINS)
+    env = {**NO_PLUGINS, "GITHUB_ACTIONS": "true"}
+    result, report = user.run_reported("--blame", cmd=PYTEST, env=env)
+    assert "::error file=test_api.py,line=7,title=Port taken::" in result.out + result.err
     first, second = report["port_clashes"]
     assert (result.code, report["port_clash_count"]) == (1, 2)
     assert first["origin"]["test"] == "test_api.py::test_first"
@@ -51,7 +53,7 @@ def test_a_clash_names_both_tests_and_their_lines(user):
     assert (second["address"], second["holder"]) == (f"0.0.0.0:{first['port']}", first["holder"])
     assert (first["holder"]["kind"], first["holder"]["address"]) == ("run", first["address"])
     assert places(first["holder"]["origin"]) == [place_of(user, "test_api.py", "holder")]
-    assert result.err.count("found the port") == 1
+    assert result.err.count(" taken\n") == 1
     assert (
         f"found the port {first['address']} taken\n"
         "nsrun:   wanted in test_api.py::test_first\n"
@@ -118,6 +120,19 @@ def test_the_clashes_are_just_the_binds_that_the_kernel_refuses(box):
     refused = json.loads(result.out)
     assert len(refused) > 30 and [clash["port"] for clash in report["port_clashes"]] == refused
     assert f"... and {len(refused) - 3} more binds" in result.err
+
+
+def test_a_clash_is_found_in_a_network_that_the_suite_has_made(boxes):
+    script = """
+        first = socket.create_server(("", 2000))
+        assert ctypes.CDLL(None).unshare(0x40000000) == 0  # CLONE_NEWNET
+        test("holds")
+        second = socket.create_server(("", 2000))
+        test("wants")
+        socket.create_server(("", 2000))
+    """
+    (clash,) = boxes(Mode("root")).run_reported(*PRIVATE, cmd=python(script))[1]["port_clashes"]
+    assert (clash["origin"]["test"], clash["holder"]["origin"]["test"]) == ("wants", "holds")
 
 
 def test_a_closed_connection_is_a_holder_too(user):
