@@ -135,13 +135,19 @@ VITEST = ["node_modules/.bin/vitest", "run", "--globals", "--testTimeout=0", "--
         (["--no-file-parallelism", "--no-isolate"], "it"),
         (["--pool=forks"], "it"),
         (["--pool=threads"], "it"),
-        (["--pool=vmForks"], "it"),
         ([], ";('ID'[1] % 3 ? it.concurrent : it)"),
     ],
-    ids=["serial", "processes", "threads", "vm", "concurrent"],
+    ids=["serial", "processes", "threads", "concurrent"],
 )
 def test_vitest(user, version, options, it):
     check(user, "FILE.test.ts", IMPORT, VITEST + options, "FILE > ID", prepare(user, version), it)
+
+
+@extended
+def test_vitest_in_realms(user):
+    """Under Node.js 20 these pools crash by themselves, whenever the collector runs too early."""
+    command = [*VITEST, "--pool=vmThreads"]
+    check(user, "FILE.test.ts", IMPORT, command, "FILE > ID", prepare(user, "newest"))
 
 
 AVA = ["node_modules/.bin/ava", "--timeout=5m"]
@@ -375,6 +381,40 @@ def test_each_way_to_leak(user, version):
     (process,) = user.report()["leaks"]["processes"]
     assert process["origin"]["test"] == "a.test.js::ways"
     assert places(process["origin"]) == [place_of(user, "a.test.js", "'sleep'")]
+
+
+SHARED_WORKER = """
+const { Worker } = require('worker_threads');
+const { once } = require('events');
+let worker;
+const make = (name) => {
+  worker ??= new Worker('./worker.js');
+  worker.postMessage(`${process.env.TMPDIR}/leak-${name}`);
+  return once(worker, 'message');
+};
+test('first', () => make('first'));
+test('second', () => make('second').then(() => worker.terminate()));
+"""
+WORKER = """const { parentPort } = require('worker_threads');
+parentPort.on('message', (path) => parentPort.postMessage(require('fs').mkdirSync(path)));
+"""
+
+
+def test_a_worker_has_the_name_of_its_starter_only_while_that_runs(user):
+    user.write("a.test.js", NODE_TEST + SHARED_WORKER)
+    user.write("worker.js", WORKER)
+    found = blame(user, ["node", "a.test.js"])
+    assert {name: (origin["test"], places(origin)) for name, origin in found.items()} == {
+        "first": ("a.test.js::first", [("worker.js", 2)]),
+        "second": (None, [("worker.js", 2)]),
+    }
+
+
+def test_the_agent_is_not_in_the_coverage(user):
+    user.write("a.test.js", NODE_TEST + "test('one', () => {});")
+    result = user.run("--blame", cmd=["node", "--test", "--experimental-test-coverage"])
+    assert result.code == 0 and "all files" in result.out, result
+    assert "nsrun" not in result.out
 
 
 SELF_PORTRAIT = """

@@ -47,7 +47,7 @@ void agent_quote(Text *out, const char *text) {
         text += plain;
         if (!*text)
             break;
-        text_add_bytes(out, (char[]){'\\', *text == '\n' ? 'n' : *text}, 2);
+        text_format(out, "\\%c", *text == '\n' ? 'n' : *text);
         text++;
     }
     text_add(out, "\"");

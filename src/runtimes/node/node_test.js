@@ -16,7 +16,7 @@ const testsByContext = new WeakMap(); // By the `t` that a test and its hooks ar
 const isSuite = (task) => task.constructor.name === 'Suite';
 const isHook = (task) => task.constructor.name === 'TestHook';
 
-// The runner's own process has a "test" for each file, which only waits for a child.
+// That leaves out the root, and the FileTests with which the runner waits for its children.
 const isPlainTest = (task) => task.constructor.name === 'Test' && task.parent;
 
 const fileOf = (task) => ownFile ?? (task.loc?.file && pathOf(task.loc.file));
@@ -30,6 +30,11 @@ function testOf(task) {
     tests.set(task, new Test(fileOf(task), titles.join(' > '), testOf(task.parent)));
   }
   return tests.get(task);
+}
+
+function prepareTest(task) {
+  const test = isPlainTest(task) && testOf(task);
+  return test && ((call) => test.run(undefined, task.fn, call));
 }
 
 function prepareHook(hook, context) {
@@ -46,10 +51,8 @@ function prepareHook(hook, context) {
 function watchFunctions(prototype) {
   intercept(prototype, 'runInAsyncScope', (task, args) => {
     const [body, context] = args;
-    let around;
-    if (isHook(task)) around = prepareHook(task, context);
-    else if (isPlainTest(task)) around = (call) => testOf(task).run(undefined, task.fn, call);
-    else return;
+    const around = isHook(task) ? prepareHook(task, context) : prepareTest(task);
+    if (!around) return;
     args[0] = function inTest(...given) {
       return around(() => Reflect.apply(body, this, given));
     };

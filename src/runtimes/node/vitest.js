@@ -2,13 +2,13 @@
 'use strict';
 
 const vm = require('vm');
+const { isMainThread } = require('worker_threads');
 const { attempt, intercept, whenAssigned } = require('./patch.js');
 const { useCompiler } = require('./sources.js');
 const { Test, beginFile } = require('./tests.js');
 
 const tests = new WeakMap();
 const suites = new Set(); // Those that have begun and not ended.
-const watched = new WeakSet();
 
 const isIn = (task, hook) => task.result?.hooks?.[hook] === 'run';
 
@@ -41,12 +41,10 @@ function beginTest(runner, [task]) {
 }
 
 function watchRunner(runner, RealmError) {
-  if (!runner.importFile || !runner.onBeforeTryTask) return;
+  if (!runner.importFile || !runner.onBeforeTryTask) return false;
   const prototype = Object.getPrototypeOf(runner);
 
   useCompiler({ formatter: RealmError.prepareStackTrace });
-  if (watched.has(prototype)) return;
-  watched.add(prototype);
   intercept(prototype, 'importFile', (receiver, [path, source]) => {
     if (source === 'collect') enterFile(path, () => 'import');
   });
@@ -57,15 +55,17 @@ function watchRunner(runner, RealmError) {
   intercept(prototype, 'onAfterRunSuite', (receiver, [suite]) => void suites.delete(suite));
   intercept(prototype, 'onBeforeTryTask', beginTest);
   intercept(prototype, 'onAfterRunTask', (receiver, [task]) => tests.get(task)?.leave());
+  return true;
 }
 
-// vitest gives each new runner this method. A worker may make many runners, so this goes on.
+// vitest gives a new runner this method, before it loads any of the suite's code.
 function watchRealm({ Object: RealmObject, Error: RealmError }) {
   whenAssigned(RealmObject.prototype, 'onTaskUpdate', (runner) => watchRunner(runner, RealmError));
 }
 
 exports.watch = () => {
-  if (process.env.VITEST !== 'true') return;
+  const isWorker = !isMainThread || process.send;
+  if (process.env.VITEST !== 'true' || !isWorker) return;
   watchRealm(globalThis);
   // The pools vmThreads and vmForks have the runner in a realm of its own.
   intercept(vm, 'createContext', () => (call) => {
