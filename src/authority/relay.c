@@ -46,9 +46,14 @@ void relay_ending_signal(Relay *relay, int signal) {
     Ledger *ledger = attempt->ledger;
     Process payload;
 
-    if (is_cancel(&ledger->course, signal))
-        relay->before_cancel(relay->context);
+    /* The interruption is entered before the reading: a supervisor that looked meanwhile and found
+     * none would stop watching for a stall. The drain's budget starts only after the reading. */
+    bool reads_first = is_cancel(&ledger->course, signal);
     course_interrupt(&ledger->course, signal);
+    if (reads_first) {
+        relay->before_cancel(relay->context);
+        ledger->course.interrupted_at = clock_now();
+    }
     if (is_repeat(relay, signal))
         return;
     if (send_to_payload(attempt, signal, true) &&

@@ -10,7 +10,7 @@ import pytest
 from blaming import PYTHON
 from faults import SHORT_DRAIN
 from harness import PATIENCE, Mode, read_or_empty, until
-from stalls import EXIT_BOUND, MuteFileSystem
+from stalls import EXIT_BOUND, MuteFileSystem, StoppableFileSystem
 
 pytestmark = pytest.mark.slow
 
@@ -78,6 +78,20 @@ def test_a_reader_that_cannot_be_killed_does_not_hold_the_callers_pipes(user):
     finally:
         os.close(mute.device)
     user.await_clean()
+
+
+def test_a_cancel_that_is_slow_to_read_still_gives_up_a_stalled_base(boxes):
+    box = boxes(Mode("root", scratch="dir"))
+    with StoppableFileSystem(box) as file_system:
+        start = dict(stdin=subprocess.PIPE, as_root=file_system.enter)
+        process = box.start("--base=slow", cmd=["sh", "-s", "slow/test-a.sh"], **start)
+        until(lambda: any(runs_the_script(pid) for pid in box.processes()), "the exec")
+        file_system.stop()
+        process.terminate()
+        assert process.wait(EXIT_BOUND) == -signal.SIGTERM
+        file_system.resume()
+        assert "run `nsrun gc`" in box.finish(process).err
+        assert box.call("nsrun", "gc", "--base=slow", as_root=file_system.enter).code == 0
 
 
 def runs_the_script(pid):
