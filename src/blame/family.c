@@ -9,17 +9,18 @@
 
 #define ANCESTORS_MAX 64
 
-/* In the clock ticks of a process's birth, of which there are 100 in a second. */
+/* A process that forks this soon after its own birth does so "at once". A tick is 10 ms. */
 #define AT_ONCE_TICKS 2
 
-/* The dead are kept for at least this many more processes, since an orphan of theirs may turn up.
- */
+/* The newest members are kept even if they are dead, since an orphan of theirs may turn up. */
 #define DEAD_KEPT 256
 
-void family_init(Family *family, pid_t init) {
+void family_init(Family *family, const Project *project, pid_t init, Error *unreadable) {
     family->next_sweep = 2 * DEAD_KEPT;
     family->own = getpid();
     family->init = init;
+    family->project = project;
+    family->unreadable = unreadable;
 }
 
 Execution *execution_hold(Execution *execution) {
@@ -103,6 +104,21 @@ static Member *find_pid(const Family *family, pid_t pid) {
 Member *family_find(const Family *family, const Process *process) {
     Member *member = find_pid(family, process->pid);
     return member && member->process.birth == process->birth ? member : NULL;
+}
+
+Program family_program(const Family *family, const Member *member, int dir, Peek *memory) {
+    return image_program(&member->execution->image, member->process.pid, dir, memory,
+                         family->project);
+}
+
+bool family_recognise(const Family *family, Member *member, const Program *program) {
+    Error later;
+    return reader_recognise(&member->reader, program,
+                            family->unreadable->text[0] ? &later : family->unreadable);
+}
+
+bool member_is_forked(const Member *member) {
+    return member->process.pid != member->execution->owner.pid;
 }
 
 Member *family_twin_parent(const Family *family, const Member *child) {

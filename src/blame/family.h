@@ -1,7 +1,8 @@
 /* The payload's processes: which program each runs, and who started it.
  *
- * Forks are not hooked, since any signal could then fail one. So a process is first met in a hooked
- * call of its own or of a descendant. The C library makes such a call as soon as a program starts.
+ * Forks are not hooked, since a signal could then make one fail with EINTR. So a process is first
+ * met in a hooked call of its own or of a descendant. The C library makes such a call as soon as a
+ * program starts.
  *
  * One thread at a time. Whatever takes a Task or a Process reads it, and so can block. */
 #pragma once
@@ -66,11 +67,14 @@ typedef struct {
     Member **all;
     size_t count, next_sweep;
     pid_t own, init;
+    const Project *project;
+    Error *unreadable;
     Peek bystander; /* for reading another process than the caller */
 } Family;
 
-/* `init` is nsrun's own pid 1 in the payload's PID namespace, or 0. */
-void family_init(Family *family, pid_t init);
+/* `init` is nsrun's own pid 1 in the payload's PID namespace, or 0. `unreadable` gets the cause
+ * of the first runtime that cannot be read. */
+void family_init(Family *family, const Project *project, pid_t init, Error *unreadable);
 
 /* Finds or adds the caller's process, with its ancestors, and notices if it has called exec. The
  * result holds until the next family_sweep. */
@@ -78,6 +82,15 @@ Member *family_meet(Family *family, const Task *caller);
 
 /* NULL if that process has not been met. */
 Member *family_find(const Family *family, const Process *process);
+
+/* How a Runtime is shown the member. `dir` is its directory in /proc, and `memory` reads it. */
+Program family_program(const Family *family, const Member *member, int dir, Peek *memory);
+
+/* Whether a Runtime can read the member. If so, its `reader` has that runtime. */
+bool family_recognise(const Family *family, Member *member, const Program *program);
+
+/* Whether it still runs the program of the process that it was forked from. */
+bool member_is_forked(const Member *member);
 
 /* The parent of a forked child, if both still run the same program; else NULL. */
 Member *family_twin_parent(const Family *family, const Member *child);
