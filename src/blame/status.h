@@ -1,6 +1,7 @@
 /* Whether --blame saw all that it is meant to see. It lies in the Outcome. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -8,8 +9,9 @@
 
 /* What the tracker has to say of a run as a whole. */
 typedef struct {
-    Error unreadable; /* the first runtime that could not be read, and why */
-    char exposed[16]; /* a program whose signal handlers may fail a hooked call with EINTR */
+    Error unreadable;      /* the first runtime that could not be read, and why */
+    char exposed[16];      /* a program whose signal handlers may fail a hooked call with EINTR */
+    atomic_bool was_stuck; /* calls went on without an origin, since it was stuck in another */
 } TrackerNotes;
 
 typedef struct {

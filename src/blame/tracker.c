@@ -43,6 +43,8 @@ static bool take_turn(Tracker *tracker) {
         deadline.tv_sec += TURN_PATIENCE_SECONDS;
     bool is_taken = pthread_mutex_timedlock(&tracker->turn, &deadline) == 0;
     tracker->is_stuck = !is_taken;
+    if (!is_taken)
+        tracker->notes->was_stuck = true;
     if (is_taken && atomic_exchange(&tracker->missed_a_mark, false))
         family_doubt_marks(&tracker->family);
     return is_taken;

@@ -29,11 +29,16 @@ void render_blame_gap(const Options *options, const Outcome *outcome, Text *out)
 }
 
 /* Nobody misses a source line in a run that has nothing to show. */
-static void add_unreadable_runtime(const Outcome *outcome, Text *out) {
-    const char *why = outcome->blame.notes.unreadable.text;
+static void add_missing_origins(const Outcome *outcome, Text *out) {
+    const TrackerNotes *notes = &outcome->blame.notes;
 
-    if (*why && (leaks_count(&outcome->leaks) > 0 || hang_is_worth_telling(outcome)))
-        message_add(out, "some source lines are missing: %s", why);
+    if (leaks_count(&outcome->leaks) == 0 && !hang_is_worth_telling(outcome))
+        return;
+    if (notes->unreadable.text[0])
+        message_add(out, "some source lines are missing: %s", notes->unreadable.text);
+    if (notes->was_stuck)
+        message_add(out, "some tests and source lines may be missing: reading a process took over "
+                         "1 s; check for a FUSE or network mount that hangs");
 }
 
 static void add_interruptions(const Options *options, const Outcome *outcome, Text *out) {
@@ -67,7 +72,7 @@ void render_messages(const Page *page) {
     render_advice(page, kinds_of_gate(NO_GATE));
     if (!cut_short)
         render_ending(options, outcome, out);
-    add_unreadable_runtime(outcome, out);
+    add_missing_origins(outcome, out);
     add_interruptions(options, outcome, out);
     if (outcome->filter_was_ended)
         message_add(out, "output may be missing: a process that read a pipe of the suite's was "

@@ -71,7 +71,8 @@ def test_a_mark_that_was_missed_does_not_leave_the_test_before_it(boxes):
         os.write(process.stdin.fileno(), b"\n")
         assert process.stdout.readline() == b"missed\n"
         file_system.resume()
-        assert box.finish(process, b"\n").code == 65
+        result = box.finish(process, b"\n")
+    assert result.code == 65 and "some tests and source lines may be missing" in result.err
     assert by_file(box.report()) == {"a": "a", "b": None, "c": "c"}
 
 
