@@ -309,3 +309,28 @@ def test_a_call_by_name_is_listed_as_its_lookup(boxes):
         ("127.0.0.53:53/udp", "asks")
     ]
     assert result.code == 0 and "127.0.0.53:53/udp, to look up a host's name" in result.err
+
+
+OTHER_HOST = """
+import socket, subprocess, sys
+with socket.create_server(("192.0.2.8", 2000)):
+    sys.exit(subprocess.call(sys.argv[1:]))
+"""
+
+
+def test_a_port_of_the_runs_excuses_its_hosts_name_and_no_other_address(boxes):
+    """Both addresses are on the loopback interface of a network of the test's own."""
+    box = boxes(Mode("root"))
+    box.write("hosts", "127.0.0.1 localhost\n192.0.2.7 builder\n")
+    host = on_a_host(
+        box,
+        "mount --bind hosts /etc/hosts; for n in 7 8; do ip address add 192.0.2.$n dev lo; done",
+    )
+    script = """
+        with socket.create_server(("", 2000)):
+            assert socket.socket().connect_ex(("builder", 2000)) == 0
+            assert socket.socket().connect_ex(("192.0.2.8", 2000)) != 0
+    """
+    run = box.command(*PRIVATE, "--report", box.dir / "report.json", cmd=python(script))
+    assert box.call(PYTHON, "-Ic", OTHER_HOST, *run, as_root=host).code == 0
+    assert [call["address"] for call in box.report()["blocked"]] == ["192.0.2.8:2000"]
