@@ -92,7 +92,8 @@ def test_the_owners_outputs_are_skipped_with_one_line(checkout, key):
     configure(checkout, f"{key} = {target}")
     result = checkout.run(sh="touch $TMPDIR/lisa-x; exit 3")
     assert result.code == 3 and not target.exists()
-    (line,) = result.err.splitlines()
+    line, hint = result.err.splitlines()
+    assert hint.endswith("--keep DIR saves them")
     assert f"{key} is skipped" in line and f"--{key} or NSRUN_{key.upper()} " in line
 
     assert checkout.run(f"--{key}", "mine") == (0, "", "")
