@@ -89,7 +89,7 @@ typedef struct {
     Map sections;        /* of ConfigSection; all are added before the first record */
     Map suites;          /* of SuiteReview */
     size_t chosen_count; /* once judged: how many of them were asked about, which come first */
-    StringSet strings;   /* of the sightings */
+    StringSet strings;   /* of the sightings, but for their names */
     size_t records, unreadable, unknown, duplicates, guesses;
 } Review;
 

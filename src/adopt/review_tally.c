@@ -1,5 +1,6 @@
 /* Adds each record to the counts of its suite. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/adopt/review.h"
 #include "src/report/verdict.h"
@@ -73,13 +74,18 @@ static const char *intern(Review *review, const char *string) {
     return string ? *(char **)map_obtain(&review->strings.map, string, sizeof(char *)) : NULL;
 }
 
-static Sighting *keep_sighting(const Tallying *tallying, const Sighting *seen) {
-    Sighting *kept = must_have(malloc(sizeof *kept));
-    const char **const strings[] = {&kept->name,       &kept->pattern, &kept->place,
-                                    &kept->area,       &kept->type,    &kept->process_name,
-                                    &kept->origin.test};
+/* Most names are random and come only once, so a set of them would cost more than it saves. A name
+ * is kept behind its sighting instead, unless the last one of that guess has it already. */
+static Sighting *keep_sighting(const Tallying *tallying, const Guess *guess, const Sighting *seen) {
+    const Sightings *earlier = &guess->sightings;
+    const char *last = earlier->count > 0 ? earlier->items[earlier->count - 1]->name : NULL;
+    const size_t size = last && string_equal(last, seen->name) ? 0 : strlen(seen->name) + 1;
+    Sighting *kept = must_have(malloc(sizeof *kept + size));
+    const char **const strings[] = {&kept->pattern, &kept->place,        &kept->area,
+                                    &kept->type,    &kept->process_name, &kept->origin.test};
 
     *kept = *seen;
+    kept->name = size > 0 ? memcpy(kept + 1, seen->name, size) : last;
     kept->run = tallying->index;
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = intern(tallying->review, *strings[i]);
@@ -102,7 +108,7 @@ static void add_sighting(void *context, const Sighting *seen) {
         return;
     }
     Guess *guess = map_obtain(&leaks->guesses, pattern, sizeof *guess);
-    Sighting *kept = keep_sighting(tallying, seen);
+    Sighting *kept = keep_sighting(tallying, guess, seen);
     kept->debt = debt;
     guess->is_debt = debt != NULL;
     sightings_add(&guess->sightings, kept);
