@@ -58,6 +58,12 @@ void path_tidy(char *path) {
     *out = '\0';
 }
 
+void path_drop_last_name(Text *path) {
+    const char *slash = memrchr(path->data, '/', path->length);
+    path->length = slash ? (size_t)(slash - path->data) : 0;
+    path->data[path->length] = '\0';
+}
+
 char *path_resolve_by_name(const char *directory, const char *path) {
     AUTO_FREE char *absolute = path_join(directory, path);
     char *resolved = string_copy("/");

@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include "base/text.h"
+
 /* `name` beneath `dir`, or `name` itself if it is absolute. */
 char *path_join(const char *dir, const char *name);
 
@@ -17,6 +19,9 @@ const char *path_beneath(const char *path, const char *dir);
 
 /* Drops repeated and trailing slashes and "." components, in place. */
 void path_tidy(char *path);
+
+/* Takes the last component off a relative path, in place. */
+void path_drop_last_name(Text *path);
 
 /* What `path` would come to, starting from the absolute `directory`, if it had no links. */
 char *path_resolve_by_name(const char *directory, const char *path);

@@ -41,12 +41,6 @@ int cgroup_read_namespace(uint64_t *identity) {
     return 0;
 }
 
-uint64_t cgroup_namespace(void) {
-    uint64_t identity = 0;
-    (void)cgroup_read_namespace(&identity);
-    return identity;
-}
-
 /* Returns 1 if that cgroup lists this process, 0 if not, or -errno. */
 static int holds_this_process(int dir) {
     PidList pids = {0};

@@ -20,9 +20,6 @@ int cgroup_check_v2(int dir);
  * 0 if the kernel has no such namespaces. */
 int cgroup_read_namespace(uint64_t *identity);
 
-/* The same, and 0 after a failure. */
-uint64_t cgroup_namespace(void);
-
 /* The cgroup of the service or scope that `path` lies in, or NULL. Allocated. */
 char *cgroup_enclosing_unit(const char *path);
 

@@ -379,10 +379,3 @@ Differences differences_find(const Records *records, const Strings *skipped) {
     arrange(&comparison.found);
     return comparison.found;
 }
-
-void differences_free(Differences *differences) {
-    for (size_t i = 0; i < differences->count; i++)
-        free(differences->items[i].path);
-    free(differences->items);
-    *differences = (Differences){0};
-}

@@ -37,5 +37,3 @@ typedef struct {
 
 /* Nothing at or beneath one of the paths in `skipped` is compared. */
 Differences differences_find(const struct Records *records, const Strings *skipped);
-
-void differences_free(Differences *differences);

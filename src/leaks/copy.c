@@ -7,6 +7,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/walk.h"
 
 /* The holders of leases get this long, all together, to give them up. */
@@ -143,17 +144,11 @@ static CopyChoice choose(const Copy *copy) {
     return copier->choose(copy->path.data, copier->context);
 }
 
-static void drop_last_name(Text *path) {
-    const char *slash = memrchr(path->data, '/', path->length);
-    path->length = slash ? (size_t)(slash - path->data) : 0;
-    path->data[path->length] = '\0';
-}
-
 static int leave_directory(Copy *copy, const char *name) {
     int r = move_to(copy, "..");
     if (r == 0 && choose(copy) == COPY_UNLESS_EMPTY)
         unlinkat(copy->target, name, AT_REMOVEDIR);
-    drop_last_name(&copy->path);
+    path_drop_last_name(&copy->path);
     return r;
 }
 
@@ -189,7 +184,7 @@ static int copy_entry(const WalkEntry *entry, void *context) {
         note_failure(copy->copier, r, entry->name);
     if (wanted && r == 0 && entry->step == WALK_ENTER)
         return 0;
-    drop_last_name(&copy->path);
+    path_drop_last_name(&copy->path);
     return WALK_SKIP;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/walk.h"
 #include "ns/user.h"
 #include "src/leaks/fillers.h"
@@ -40,17 +41,11 @@ typedef struct {
     bool found;
 } EvidenceSearch;
 
-static void drop_last_name(Text *path) {
-    const char *slash = memrchr(path->data, '/', path->length);
-    path->length = slash ? (size_t)(slash - path->data) : 0;
-    path->data[path->length] = '\0';
-}
-
 static int look_for_evidence(const WalkEntry *entry, void *context) {
     EvidenceSearch *search = context;
 
     if (entry->step == WALK_LEAVE) {
-        drop_last_name(&search->path);
+        path_drop_last_name(&search->path);
         return 0;
     }
     text_format(&search->path, "%s%s", entry->depth > 0 ? "/" : "", entry->name);
@@ -58,7 +53,7 @@ static int look_for_evidence(const WalkEntry *entry, void *context) {
         search->path.length < PATH_MAX && patterns_would_cover(&search->caches, search->path.data);
     if (entry->step == WALK_ENTER && !is_cache)
         return 0;
-    drop_last_name(&search->path);
+    path_drop_last_name(&search->path);
     search->found = !is_cache && entry->step == WALK_FILE && S_ISREG(entry->status->stx_mode);
     return search->found ? -ECANCELED : WALK_SKIP;
 }
