@@ -184,6 +184,16 @@ static bool stands_for_contents(const Difference *item) {
     return item->change == PATH_NEW || item->change == PATH_DELETED;
 }
 
+/* A directory on the way to something allowed, such as ~/.config, is shared by many programs. If it
+ * were the leak, debt for it would cover all their files on a machine that has it already. */
+static bool is_shared_ground(const Search *search, size_t index) {
+    const Difference *item = &search->items[index];
+
+    return item->change == PATH_NEW && !item->is_excused && item->end > index + 1 &&
+           item[1].change != PATH_IN_DOUBT &&
+           holds_by_any_way(search, item->path, leads_to_allowed);
+}
+
 /* Such as a new ~/.config, made only for a cache that is allowed. */
 static void excuse_mere_containers(Search *search) {
     for (size_t i = search->count; i-- > 0;) {
@@ -222,8 +232,9 @@ static int keep_leaks(Search *search, int result, Error *error) {
 
     for (size_t i = 0; i < search->count; i++) {
         Difference item = search->items[i];
-        bool counts = i >= covered_until && !item.is_excused;
-        if (i >= covered_until && (item.is_excused || stands_for_contents(&item)))
+        bool is_judged = i >= covered_until && !is_shared_ground(search, i);
+        bool counts = is_judged && !item.is_excused;
+        if (is_judged && (item.is_excused || stands_for_contents(&item)))
             covered_until = item.end;
         if (counts && item.change == PATH_IN_DOUBT && result == 0)
             result = explain_doubt(search, &item, error);

@@ -25,7 +25,7 @@ typedef struct {
 } InheritedFiles;
 
 /* Gives only paths that are new, modified or deleted, in the order of their paths. A new or deleted
- * directory stands for all that is or was in it. After a failure, `leaks` still has all that could
- * be told. This may block, and may run git. */
+ * directory stands for all that is or was in it, but for a new one on the way to an allowed path.
+ * After a failure, `leaks` still has all that could be told. This may block, and may run git. */
 int outside_find(const struct Records *records, const InheritedFiles *inherited,
                  const OutsideRules *rules, Differences *leaks, Error *error);

@@ -57,6 +57,16 @@ def test_one_more_fails_and_so_does_one_from_another_test(shop, kind):
     assert status(shop, "old") == 65
 
 
+def test_debt_from_a_fresh_home_does_not_cover_all_of_its_config_directory(shop):
+    shop.write(CONFIG, SETTINGS + "outside-gate = enforce\n")
+    shop.write("old", "mkdir -p ~/.config/app; echo >~/.config/app/rc")
+    shop.write("new", "echo >~/.config/other")
+    assert status(shop, "old") == 65
+    nsrun(shop, "allow", "--all")
+    assert debt(shop) == ["debt = 1 ~/.config/app from old"]
+    assert [status(shop, "old"), status(shop, "old", "new")] == [0, 65]
+
+
 def test_without_blame_the_count_alone_decides(shop):
     shop.write(CONFIG, SETTINGS + "debt = 1 upload-* from old\ndebt = 1 upload-* from gone\n")
     shop.write("new", UPLOAD)
