@@ -358,8 +358,10 @@ _modified_
 
 It does not matter how a path got into its state, so a directory that was renamed,
 swapped or copied back is judged by what is in it. A new or deleted directory
-stands for all of its contents. A file that was put back is no change. If git does
-not track it, restore its time too, as *cp -p* and a rename do.
+stands for all of its contents, unless it is new and on the way to an allowed path,
+as _~/.config_ is. A file that was put back is no change. If git does not track it,
+restore its time too, as *cp -p* and a rename do. If it has edits that are not in
+git's index, move it aside and back, since any write to it then counts.
 
 A retry fails again, because the file that the first run left is one that the
 second run modifies. The exception is what the second run leaves alone: a directory

@@ -228,7 +228,9 @@ no leak.
 	and one second more to exit, and is no leak if it does. If nsrun has to end it,
 	nsrun says that output may be missing. The time that it waits for a slow reader
 	does not count, unless it has written far more than it had left to read. Neither
-	does the time that it waits for a CPU, up to ten times its budget.
+	does the time that it waits for a CPU, up to ten times its budget. Node.js makes
+	its pipes of sockets, so a socket as stdin counts too, unless the process's
+	stdout is another socket of the suite's.
 
 *--blame*
 	Name the test and the lines that made each leak. Also list what the run left or
