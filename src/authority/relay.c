@@ -10,6 +10,10 @@
 
 #define KEY_PATIENCE (100 * MSEC)
 
+/* How long the supervisor may take to get a CPU and pass a key on. */
+#define SUPERVISOR_PATIENCE SECOND
+#define SUPERVISOR_LOOK_INTERVAL (MSEC / 4)
+
 static bool is_repeat(Relay *relay, int signal) {
     Usec now = clock_now();
     if (signal == relay->last_signal && now - relay->last_signal_at < SAME_SIGNAL_WINDOW)
@@ -75,26 +79,34 @@ void relay_key(Relay *relay, int signal) {
 
 /* The supervisor gets Ctrl-C when the payload does, but may not have passed it on yet. Once it
  * sleeps with no such signal pending, it has sent all that it had to. */
-static bool key_may_be_on_its_way(const Ledger *ledger) {
+static bool supervisor_may_have_key(const Ledger *ledger) {
     Process supervisor;
 
-    return ledger->course.payload.signal == SIGINT ||
-           process_read_local(ledger->own.supervisor, &supervisor) < 0 || supervisor.state != 'S' ||
-           supervisor.pending & signal_bit(SIGINT);
+    return process_read_local(ledger->own.supervisor, &supervisor) == 0 &&
+           (supervisor.state == 'R' ||
+            (supervisor.state == 'S' && supervisor.pending & signal_bit(SIGINT)));
 }
 
+static bool awaits_key(const Course *course) {
+    return !course->interrupt_key && !course_is_cut_short(course);
+}
+
+/* Even after a pass the key must be waited for. Coming later, it would pass for one that was typed
+ * to hurry the drain, and cost the suite its output. */
 void relay_judge_key(const Relay *relay, Loop *loop) {
     Ledger *ledger = relay->attempt->ledger;
     Course *course = &ledger->course;
+    Usec deadline = deadline_in(SUPERVISOR_PATIENCE);
 
-    if (course->payload.code == 0 && course->payload.signal == 0) {
-        course->interrupt_key = false;
-        return;
-    }
-    Usec deadline = deadline_in(key_may_be_on_its_way(ledger) ? KEY_PATIENCE : 0);
+    while (awaits_key(course) && clock_now() < deadline && supervisor_may_have_key(ledger))
+        loop_wait(loop, deadline_in(SUPERVISOR_LOOK_INTERVAL));
     loop_catch_up(loop);
-    while (!course->interrupt_key && !course_is_cut_short(course) && loop_wait(loop, deadline))
+    deadline = deadline_in(course->payload.signal == SIGINT ? KEY_PATIENCE : 0);
+    while (awaits_key(course) && loop_wait(loop, deadline))
         continue;
+
+    if (course->payload.code == 0 && course->payload.signal == 0)
+        course->interrupt_key = false;
     course->cancelled_by_key = course->interrupt_key;
 }
 
