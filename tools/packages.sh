@@ -7,7 +7,7 @@ for_testing=(check python3-pytest python3-pytest-xdist git make less procps xvfb
   dbus-daemon strace bindfs fuse3 uidmap fakeroot gdb sudo bats python3-xlib iproute2
   acl xz-utils golang-go openssh-client)
 for_testing+=(cmark-gfm cargo g++ libgtest-dev default-jdk-headless junit5 junit4)
-for_testing+=(ruby ruby-minitest)
+for_testing+=(ruby ruby-minitest cmake perl)
 for_roots=(mmdebstrap debian-archive-keyring)
 for_guests=(qemu-system-x86 e2fsprogs "${for_roots[@]}")
 for_packaging=(debhelper dpkg-dev build-essential fakeroot git)
@@ -15,7 +15,7 @@ for_linting=(check clang-format clang-tidy shellcheck black flake8 mypy git rubo
 for_linting_from_npm=(eslint@9 prettier@3)
 
 for_all=(postgresql clang ruby-rspec ruby-test-unit
-  golang-github-burntsushi-xgb-dev cmake rbenv)
+  golang-github-burntsushi-xgb-dev automake rbenv)
 for_all_from_npm=(mocha@10 jest@29 vitest@2 ts-jest@29)
 newest_runners=(mocha@12 jest@30 vitest@5 ava@8 tsx@4)
 for_all_from_conda=(cargo-nextest cmake)
