@@ -13,7 +13,7 @@
 #define AT_ONCE_TICKS 2
 
 /* The newest members are kept even if they are dead, since an orphan of theirs may turn up. */
-#define DEAD_KEPT 256
+#define DEAD_KEPT ((size_t)256)
 
 void family_init(Family *family, const Project *project, pid_t init, Error *unreadable) {
     family->next_sweep = 2 * DEAD_KEPT;
