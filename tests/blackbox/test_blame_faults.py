@@ -287,6 +287,19 @@ def test_memory_stays_flat_through_a_million_files(user):
     assert many - few < 1 << 20 and report["blame"]["complete"]
 
 
+@pytest.mark.slow
+@pytest.mark.extended
+def test_memory_stays_flat_while_processes_come_and_go(user):
+    """Each round is a test script, which forks, calls exec twice and writes a file."""
+    user.write("test-a.sh", "(exec env touch $TMPDIR/a); exec rm $TMPDIR/a")
+    peak = "grep VmHWM /proc/$PPID/status"
+    rounds = "for i in $(seq {}); do sh test-a.sh; done"
+    script = "; ".join([rounds.format(1000), peak, rounds.format(4000), peak])
+    result = user.finish(user.start("--blame", sh=script), patience=300)
+    few, many = (int(line.split()[1]) << 10 for line in result.out.splitlines())
+    assert result.code == 0 and many - few < 1 << 20
+
+
 TREES = """
     import shutil
     def churn(name):
