@@ -120,8 +120,9 @@ a twin that ends in *\_hex*, with the true bytes: *name_hex*, *command_hex*.
 	files may be missing.
 
 *unreadable_runtime*
-	Null, or a sentence about the first runtime whose tests and lines *--blame*
-	could not read, such as a version of Python that is too new.
+	Null, or a sentence about the first runtime whose tests and lines could not be
+	read, such as a version of Python that is too new. They are read under *--blame*,
+	and at a timeout or a cancel.
 
 *interrupted_calls*
 	Null without *--blame*. Otherwise how many of the calls that it watches were

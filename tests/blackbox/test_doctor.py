@@ -22,6 +22,7 @@ REFUSALS = {
     f"confine.{name}"
     for name in ("write_outside", "read_outside", "read_sibling", "socket_outside")
 }
+RUNTIMES = ["CPython", "Go", "Node.js", "Ruby", "HotSpot", "Rust, C and C++"]
 SYSCALLS = {
     "x86_64": {"prctl": 157, "bind": 49, "seccomp": 317, "process_vm_readv": 310},
     "aarch64": {"prctl": 167, "bind": 200, "seccomp": 277, "process_vm_readv": 270},
@@ -116,6 +117,8 @@ def test_it_passes_here_and_says_what_a_run_gets(box):
         assert (name in found.host["controllers"], name in found.missing) == (works, not works)
     assert (found.host["kernel"], found.host["uid"]) == (platform.release(), box.user.pw_uid)
     assert found.host["landlock_abi"] >= 1
+    assert [runtime["name"] for runtime in found.host["runtimes"]] == RUNTIMES
+    assert all(runtime["versions"] for runtime in found.host["runtimes"])
     assert set(
         re.findall(r"^\*(\w+\.\w+)\*", read_or_empty(CHECKOUT / "man/nsrun-doctor.1.scd"), re.M)
     ) == set(found.cases)
@@ -132,6 +135,7 @@ def test_it_leads_with_a_few_plain_lines(user):
         "Works: finding and removing leaked files, in a plain directory",
     ]
     assert re.search(r"not work: a tmpfs .*\n  why: .*\n  fix: .*--cap-add SYS_ADMIN", result.out)
+    assert f"Names tests in: scripts, {', '.join(RUNTIMES)}" in lines
     assert "conforms" not in result.out and lines[-1].endswith("--verbose lists them.")
 
 
@@ -161,7 +165,7 @@ def test_it_says_whether_blame_and_user_work(box):
 def test_it_says_why_blame_does_not_work(user, wrapper, why):
     wrapper = [word.format(**SYSCALLS[platform.machine()]) for word in wrapper]
     out = first_lines(user, *wrapper, "nsrun")
-    assert not re.search("^Works: .*--blame", out, re.M)
+    assert not re.search("^Works: .*--blame", out, re.M) and "Names tests" not in out
     assert re.search(rf"^Does not work: --blame\n  why: .*{why}.*\n  fix: \w", out, re.M), out
 
 
