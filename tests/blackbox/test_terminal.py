@@ -188,22 +188,23 @@ def test_pytest_tears_its_fixtures_down_after_ctrl_c(boxes, shell):
     assert (box.work / "torn-down").exists()
 
 
-# npm, for one, sends its child the signal that the terminal has sent to both.
+# npm, for one, sends its child the signal that the terminal has sent to both. This sends it
+# until it works, since one that comes while the first is still pending is lost.
 PASSES_CTRL_C_ON = """
 import os, signal, subprocess, sys, time
-def pass_on(number, _):
-    while not os.path.exists("caught"): time.sleep(0.01)
-    child.send_signal(number)
-signal.signal(signal.SIGINT, pass_on)
+signal.signal(signal.SIGINT, lambda *_: None)
 child = subprocess.Popen(sys.argv[1:])
-sys.exit(128 - child.wait())
+while child.poll() is None:
+    if os.path.exists("caught"): child.send_signal(signal.SIGINT)
+    time.sleep(0.2)
+sys.exit(128 - child.returncode)
 """
 
 
 @pytest.mark.parametrize("around", ["{}", "/usr/bin/python3 wrapper.py {}"], ids=["alone", "twice"])
 def test_ctrl_c_neither_reads_nor_shows_the_suite(user, shell, around):
     user.write("wrapper.py", PASSES_CTRL_C_ON)
-    trap = "" if around == "{}" else "trap 'echo >caught; trap - INT; read line' INT;"
+    trap = "" if around == "{}" else "trap 'trap - INT; echo >caught; read line' INT;"
     user.write("test-a.sh", f"{trap} echo $$ >ready; read line")
     terminal = shell(user)
     terminal.run("--report=../report.json", cmd=["sh", "test-a.sh"], around=around)
