@@ -288,21 +288,23 @@ frame, and functions with the same code may share one copy and its lines.
 
 ## Scripts
 
-bats names its tests as _FILE_::_DESCRIPTION_. Under prove, yath, ctest, meson and
-automake, the test is the script or program of the project that the runner
-started, unless something in it gives a closer name.
+bats names its tests as _FILE_::_DESCRIPTION_, and its hooks for a whole file as
+_FILE_. Under prove, yath, ctest, *meson test* and automake, the test is the script
+or program of the project that the runner started, unless something in it gives a
+closer name. If the command has several of the project's files, as with a wrapper,
+the first that has one of the names below is the test.
 
 Without such a runner, as under make, a shell or Perl script is a test if it has
 one of these names:
 
 ```
-test-*.sh  test_*.sh  *-test.sh  *_test.sh  *.test.sh  *.test  *.t
-t[0-9][0-9][0-9]*.sh
+test-*.sh  test_*.sh  *-test.sh  *_test.sh  *.test.sh
+*.test  *.t  *.bats  t[0-9][0-9][0-9]*.sh
 ```
 
-It is not a test if another test started it, or if its name says that it runs or
-serves tests, as run-test.sh, test-lib.sh and test-helper.sh do. Shell and Perl
-have no lines.
+It is not a test if another test started it. Nor is one of the first row whose name
+says that it runs or serves tests, as run-test.sh, test-lib.sh and test-helper.sh
+do. Shell and Perl have no lines.
 
 # NAMING TESTS YOURSELF
 
