@@ -14,6 +14,7 @@
 #include "base/process.h"
 #include "base/progress.h"
 #include "base/reap.h"
+#include "base/thread.h"
 
 /* The limits of errand_for_each. */
 #define STEP_PATIENCE (100 * MSEC)
@@ -71,12 +72,14 @@ int errand_start(Errand *errand, ErrandTask task, void *context, int needed) {
     pid_t parent = getpid();
     int pidfd = -1;
 
+    threads_hold_still();
     /* The flags and the stack swap places on s390. */
 #if defined(__s390__)
     long pid = syscall(SYS_clone, NULL, CLONE_PIDFD, &pidfd, NULL, NULL);
 #else
     long pid = syscall(SYS_clone, CLONE_PIDFD, NULL, &pidfd, NULL, NULL);
 #endif
+    threads_let_go();
     if (pid == 0)
         run_child(parent, task, context, needed);
     if (pid < 0) {

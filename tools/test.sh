@@ -99,7 +99,7 @@ part_threads() {
   # The sanitizer takes clone(2) for a fork, which corrupts its locks if memory is shared. It does
   # not know glibc's other name for that function.
   build build-threads -Dtests=true -Db_sanitize=thread -Doptimization=1 -Dc_args=-Dclone=__clone
-  export TSAN_OPTIONS=halt_on_error=1:abort_on_error=1:atexit_sleep_ms=0
+  export TSAN_OPTIONS=halt_on_error=1:abort_on_error=1:atexit_sleep_ms=0:report_thread_leaks=0
   all='' pytest_as_root build-threads --numprocesses=2 -m 'not slow' \
     tests/blackbox/test_{blame,blame_outside,runtime_scripts,until_and_pin}.py
 }

@@ -156,7 +156,9 @@ static void *read_calls(void *argument) {
         if (!answer(hook->listener, reader->call))
             hook->calls->interrupted++;
     }
-    hook->observer.end(workspace);
+    /* At the end of the run the errands are about to begin, and memory no longer matters. */
+    if (!is_deserted(hook->listener))
+        hook->observer.end(workspace);
     pthread_mutex_lock(&hook->lock);
     reader->hook = NULL;
     pthread_mutex_unlock(&hook->lock);

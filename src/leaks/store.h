@@ -1,8 +1,8 @@
 /* Memory for what a run reports, which the supervisor and all its descendants share.
  *
  * It is mapped before the authority starts, so a pointer into it holds in every process and can
- * serve as an id. Nothing in it is ever freed or moved. A writer builds a thing completely, and only
- * then sets the one pointer that leads to it, so a SIGKILL at any instant leaves nothing half
+ * serve as an id. Nothing in it is ever freed or moved. A writer builds a thing completely, and
+ * only then sets the one pointer that leads to it, so a SIGKILL at any instant leaves nothing half
  * written for the process that takes over. There is one writer at a time. */
 #pragma once
 

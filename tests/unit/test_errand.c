@@ -62,6 +62,23 @@ START_TEST(an_errand_may_allocate_beside_a_busy_thread) {
 }
 END_TEST
 
+static void *end_at_once(void *unused) {
+    return unused;
+}
+
+/* The C library takes the same lock for this as for a thread's end. */
+static int start_a_thread(void *unused) {
+    return thread_start(end_at_once, unused);
+}
+
+START_TEST(an_errand_may_begin_as_a_thread_ends) {
+    for (int i = 0; i < 4 * ERRANDS; i++) {
+        ck_assert_int_eq(thread_start(end_at_once, NULL), 0);
+        ck_assert_int_eq(result_of(WITH_BUSY_THREAD ? start_a_thread : allocate), 0);
+    }
+}
+END_TEST
+
 START_TEST(an_errand_that_forks_fails_at_once) {
     ck_assert_int_eq(result_of(fork_once), -ECANCELED);
 }
@@ -70,5 +87,6 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_set_timeout(tests, 60);
     tcase_add_test(tests, an_errand_may_allocate_beside_a_busy_thread);
+    tcase_add_test(tests, an_errand_may_begin_as_a_thread_ends);
     tcase_add_test(tests, an_errand_that_forks_fails_at_once);
 }
