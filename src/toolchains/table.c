@@ -83,6 +83,7 @@ const Toolchain toolchain_table[] = {
         .stores = {
             {"YARN_GLOBAL_FOLDER", "~/.yarn/berry"},
             {"YARN_CACHE_FOLDER"},
+            {NULL, "~/.yarn/bin"}, /* Yarn 1 makes it, empty, whenever it runs a script */
             {XDG_DATA, "yarn/berry pnpm/store pnpm/.tools"},
             {XDG_STATE, "pnpm"},
             {"PNPM_HOME", NULL, "store .tools"},

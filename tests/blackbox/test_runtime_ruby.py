@@ -245,9 +245,12 @@ def innermost_places(hang, test):
 )
 @pytest.mark.parametrize("blames", [False, True], ids=["plain", "blame"])
 def test_parallel_tests_that_hang(user, ruby, blames):
-    tests = "".join(f"def test_{how} = {how}\n" for how in HOWS)
+    # A thread that spins keeps the others from running, so it lets them come to rest first.
+    wait = "sleep 0.05 until %w[passes sleeps deadlocks].all? { File.exist?(_1) }; sleep 0.3"
+    tests = "def test_sleeps = sleeps\ndef test_deadlocks = deadlocks\n"
+    tests += f"def test_spins; {wait}; spins; end\n"
     head = "require 'minitest/autorun'\nclass T < Minitest::Test\nparallelize_me!\n"
-    user.write("a_test.rb", f"{HANGS}{head}def test_passes = nil\n{tests}end\n")
+    user.write("a_test.rb", f"{HANGS}{head}def test_passes = ready('passes')\n{tests}end\n")
     options = ["--blame"] * blames
     _, hang = hang_of(user, [ruby, "a_test.rb"], *HOWS, options=options, env={"MT_CPU": 4})
 
