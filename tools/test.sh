@@ -99,7 +99,12 @@ part_threads() {
   # The sanitizer takes clone(2) for a fork, which corrupts its locks if memory is shared. It does
   # not know glibc's other name for that function.
   build build-threads -Dtests=true -Db_sanitize=thread -Doptimization=1 -Dc_args=-Dclone=__clone
+  # An errand closes its copies of the threads' descriptors, and the sanitizer does not see the clone.
+  # The authority closes the threads' descriptors on purpose, just before it exits.
+  make_test_tools
+  (umask 022 && printf 'race:%s\n' close_streams fd_close_all_but >"$test_tools/threads.supp")
   export TSAN_OPTIONS=halt_on_error=1:abort_on_error=1:atexit_sleep_ms=0:report_thread_leaks=0
+  TSAN_OPTIONS+=:suppressions=$test_tools/threads.supp
   all='' pytest_as_root build-threads --numprocesses=2 -m 'not slow' \
     tests/blackbox/test_{blame,blame_outside,runtime_scripts,until_and_pin}.py
 }
