@@ -29,10 +29,11 @@ module NsrunAgent
         tests = @own[Thread.current] ||= []
         return tests.push(nil) if tests.first&.pid == PID.call
 
-        @clock += 1
+        # Another thread may begin a test during any of the calls below.
+        now = @clock += 1
         @last_overlap = @clock if @own.size > 1
         pid = PID.call
-        test = Test.new((pid << 32) + @clock, state, phase, name, method_name, pid, @clock)
+        test = Test.new((pid << 32) + now, state, phase, name, method_name, pid, now)
         tests.unshift(test)
         Notes.send_note('begin', test.describe)
       end
