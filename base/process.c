@@ -22,6 +22,15 @@ int process_signal_pidfd(int pidfd, int signal) {
     return syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0) < 0 ? negative_errno() : 0;
 }
 
+int process_copy_fd(pid_t pid, int fd) {
+    AUTO_CLOSE int pidfd = process_open_pidfd(pid);
+    if (pidfd < 0)
+        return pidfd;
+    /* glibc 2.31 has no SYS_ name for this call. */
+    long copy = syscall(__NR_pidfd_getfd, pidfd, fd, 0);
+    return copy < 0 ? negative_errno() : (int)copy;
+}
+
 static pid_t own_number_in_proc(pid_t self) {
     static pid_t known_for, known;
     char link[16] = "";

@@ -40,6 +40,9 @@ typedef struct {
 int process_open_pidfd(pid_t pid);
 int process_signal_pidfd(int pidfd, int signal);
 
+/* A descriptor for what that process has open as `fd`, or -errno. It takes the right to trace. */
+int process_copy_fd(pid_t pid, int fd);
+
 /* /proc's number for what this PID namespace calls `pid`, or -errno. */
 pid_t process_number_in_proc(pid_t pid);
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -146,8 +145,7 @@ static bool has_option(int socket, int level, int name) {
 }
 
 SocketOptions socket_read_options(pid_t pid, int fd, uint64_t inode) {
-    AUTO_CLOSE int pidfd = process_open_pidfd(pid);
-    AUTO_CLOSE int copy = pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
+    AUTO_CLOSE int copy = process_copy_fd(pid, fd);
     struct stat status;
 
     if (copy < 0 || fstat(copy, &status) < 0 || status.st_ino != inode)

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* From linux/io_uring.h, whose older copies lack some of these. */
@@ -73,9 +72,10 @@ static int search_requests(const Task *caller, int number) {
     Request requests[256];
     ssize_t got;
 
-    AUTO_CLOSE int process = process_open_pidfd(caller->process.pid);
-    AUTO_CLOSE int ring = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, number, 0);
-    AUTO_CLOSE int copy = ring < 0 ? -1 : memfd_create("requests", MFD_CLOEXEC);
+    AUTO_CLOSE int ring = process_copy_fd(caller->process.pid, number);
+    if (ring < 0)
+        return ring;
+    AUTO_CLOSE int copy = memfd_create("requests", MFD_CLOEXEC);
     int r = copy < 0 ? negative_errno() : copy_requests(ring, copy);
     if (r < 0)
         return r;
