@@ -262,6 +262,11 @@ With *--process*, the line also has *"process": true*.
 *74*
 	A write failed.
 
+*78*
+	*review --check* found no open finding, but a run was in doubt whether it had seen
+	all leaks outside the scratch, and no rerun has settled that. The suite's state is
+	then *unknown*. *nsrun-blame*(7) lists the causes.
+
 # LIMITS
 
 A line of a history that is longer than 4 MiB is skipped, and counted as

@@ -9,6 +9,7 @@
 #include "src/adopt/adopt.h"
 #include "src/adopt/review_load.h"
 #include "src/adopt/review_view.h"
+#include "src/report/verdict.h"
 
 /* A decision belongs where the next such review finds it, and a pipe is no such place. */
 static const char *history_for_decisions(const Options *options) {
@@ -23,6 +24,16 @@ static const char *history_for_decisions(const Options *options) {
     return options->history ? options->history : "nsrun-decisions.jsonl";
 }
 
+static void say_doubts(const Review *review) {
+    for (size_t i = 0; i < review->chosen_count; i++) {
+        const SuiteReview *suite = review->suites.items[i];
+        if (suite->doubts.count > 0)
+            say("a run of suite %s may have missed a leak: %s", suite->label,
+                suite->doubts.items[suite->doubts.count - 1].why);
+    }
+    say("mend that, and add a new run of the same tests to the history");
+}
+
 static int check(const Review *review) {
     const ViewTotals totals = view_totals(review);
     Error error;
@@ -32,8 +43,10 @@ static int check(const Review *review) {
         say("%s", error.text);
         return EX_USAGE;
     }
+    if (totals.doubts > 0)
+        say_doubts(review);
     if (totals.open == 0)
-        return EX_OK;
+        return totals.doubts > 0 ? EXIT_UNPROVEN : EX_OK;
     say("%zu open finding%s; fix, allow or decline %s", totals.open, totals.open == 1 ? "" : "s",
         totals.open == 1 ? "it" : "them");
     return EXIT_FAILURE;

@@ -67,6 +67,17 @@ typedef struct {
     size_t count;
 } Samples;
 
+/* A run whose search outside the scratch may have missed something. */
+typedef struct {
+    uint32_t run;
+    const char *why;
+} Doubt;
+
+typedef struct {
+    Doubt *items;
+    size_t count;
+} Doubts;
+
 typedef struct {
     char *label;
     PastRuns past;
@@ -75,6 +86,7 @@ typedef struct {
     size_t oom_runs, timeouts, cut_short;
     Sightings sightings; /* it owns them; in the order of their runs */
     KindReview kinds[KIND_COUNT];
+    Doubts doubts; /* once judged, only those that no rerun has settled */
     Decisions decisions[SUBJECT_COUNT];
     Strings writable;          /* what the config files give to --write */
     ConfigLines debt_commands; /* of its own section */

@@ -211,12 +211,23 @@ static void add_suites_without_runs(Review *review) {
     }
 }
 
+static void drop_settled_doubts(SuiteReview *suite) {
+    Doubts *doubts = &suite->doubts;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < doubts->count; i++)
+        if (past_runs_at(&suite->past, doubts->items[i].run)->reruns[KIND_OUTSIDE] == 0)
+            doubts->items[kept++] = doubts->items[i];
+    doubts->count = kept;
+}
+
 void review_judge(Review *review) {
     add_suites_without_runs(review);
     map_sort_by_name(&review->suites);
     for (size_t i = 0; i < review->suites.count; i++) {
         SuiteReview *suite = review->suites.items[i];
         past_runs_conclude(&suite->past);
+        drop_settled_doubts(suite);
         for (KindId kind = 0; kind < KIND_COUNT; kind++)
             suite->kinds[kind].findings = findings_make(&suite->kinds[kind].guesses, &suite->past);
         for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)

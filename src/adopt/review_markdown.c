@@ -69,6 +69,9 @@ void review_write_markdown(const Review *review, Text *out) {
     if (totals.open > 0)
         text_format(out, "\n### nsrun: %zu open finding%s\n", totals.open,
                     totals.open == 1 ? "" : "s");
+    else if (totals.doubts > 0)
+        text_format(out, "\n### nsrun: %zu run%s may have missed a leak\n", totals.doubts,
+                    totals.doubts == 1 ? "" : "s");
     else
         text_format(out, "\n### nsrun: %s\n",
                     review->chosen_count > 0 ? "no open finding" : "no runs");

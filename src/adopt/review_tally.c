@@ -126,6 +126,19 @@ static void add_leaks(Tallying *tallying) {
     }
 }
 
+static void add_doubt(const Tallying *tallying) {
+    const json_t *blame = record_member(tallying->report, "blame");
+    const char *why = record_string(blame, "why");
+    Doubts *doubts = &tallying->suite->doubts;
+
+    if (!report_has_kind(tallying->report, KIND_OUTSIDE) ||
+        !json_is_false(record_member(blame, "complete")))
+        return;
+    doubts->items = array_grow(doubts->items, doubts->count, sizeof *doubts->items);
+    doubts->items[doubts->count++] =
+        (Doubt){tallying->index, why ? intern(tallying->review, why) : "its report gives no cause"};
+}
+
 static void add_given_patterns(const Tallying *tallying, Subject subject) {
     const Moment *moment = &tallying->run->moment;
     Strings patterns = {0};
@@ -231,6 +244,7 @@ static void add_evidence(Tallying *tallying, Reason reason) {
         return;
     }
     add_leaks(tallying);
+    add_doubt(tallying);
     add_leftovers(tallying);
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         add_matches(tallying, subject);
@@ -314,6 +328,7 @@ static void release_suite(void *item) {
     for (size_t i = 0; i < suite->sightings.count; i++)
         free(suite->sightings.items[i]);
     free(suite->sightings.items);
+    free(suite->doubts.items);
     free(suite->debt_commands.items);
     free(suite->wall.values);
     free(suite->cpu.values);

@@ -33,6 +33,7 @@ static void add_debt_to_totals(ViewTotals *totals, const DebtPattern *debt) {
 }
 
 static void add_to_totals(ViewTotals *totals, const SuiteReview *suite) {
+    totals->doubts += suite->doubts.count;
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         for (size_t i = 0; i < suite->kinds[kind].findings.count; i++) {
             const Finding *finding = suite->kinds[kind].findings.items[i];
@@ -60,9 +61,11 @@ const char *view_state(const SuiteReview *suite) {
 
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         scanned += suite->kinds[kind].scanned;
-    if (scanned == 0)
+    if (totals.open > 0)
+        return "open";
+    if (scanned == 0 || totals.doubts > 0)
         return "unknown";
-    return totals.open > 0 ? "open" : totals.known > 0 ? "debt" : "clean";
+    return totals.known > 0 ? "debt" : "clean";
 }
 
 ViewTotals view_totals(const Review *review) {

@@ -18,11 +18,12 @@ typedef struct {
     uint64_t debt;     /* the sum of the ceilings, but for old debt, which has none */
     size_t paid;       /* lines that `allow --prune` would lower or drop */
     size_t old;        /* lines of old debt */
+    size_t doubts;     /* runs that may have missed a leak, and have had no rerun */
 } ViewTotals;
 
 ViewTotals view_totals_of(const SuiteReview *suite);
 
-/* One word: open, debt, clean, or unknown if no run looked for leaks. */
+/* One word: open, debt, clean, or unknown if the runs did not look everywhere. */
 const char *view_state(const SuiteReview *suite);
 
 /* Over the chosen suites. */

@@ -64,6 +64,22 @@ def test_the_advice_lets_ssh_agent_pass(user):
     assert_passes(user, command, *advice)
 
 
+def test_review_does_not_pass_a_run_in_doubt_until_a_rerun_has_looked(user):
+    agent = ["sh", "-c", "eval $(ssh-agent) >/dev/null; ssh-agent -k >/dev/null"]
+
+    def check_after(*options, cmd=agent, code):
+        assert user.run("--blame", "--history=../h.jsonl", *options, cmd=cmd).code == 0
+        result = user.call("nsrun", "review", "--check", "--markdown", "../h.jsonl")
+        assert result.code == code, result
+        return result
+
+    check_after("--outside-gate=off", code=0)
+    result = check_after(code=78)
+    assert "1 run may have missed a leak" in result.out and "| unknown |" in result.out
+    check_after(cmd=["true"], code=78)
+    assert "| clean |" in check_after(*advice_in(result.err, "--allow-process"), code=0).out
+
+
 def test_a_directory_that_cannot_be_entered(user):
     assert_doubt(user, CLOSED, "./old")
     (user.work / "old").chmod(0o755)
