@@ -84,9 +84,11 @@ static void read_subject(Job *job, const Project *project, Subject *subject) {
 
 static void *read_subjects(void *argument) {
     Job *job = argument;
-    Project project;
+    Project project = {0};
 
-    living_find_project(&project);
+    /* A tracker has found the project already. */
+    if (!job->tracker)
+        living_find_project(&project);
     for (size_t i = 0; i < job->count; i++) {
         read_subject(job, &project, &job->subjects[i]);
         atomic_store(&job->done, i + 1);
