@@ -254,7 +254,8 @@ With *--process*, the line also has *"process": true*.
 
 *64*
 	Bad usage or input, or a history without a run for *--check*, *--all* or
-	*--prune*.
+	*--prune*. For *--check*, a run counts only if it had a gate on and was not cut
+	short.
 
 *70*
 	jansson cannot be loaded.

@@ -43,6 +43,10 @@ static int check(const Review *review) {
         say("%s", error.text);
         return EX_USAGE;
     }
+    if (totals.searches == 0) {
+        say("no run to check has looked for leaks; add one that ends by itself, with a gate on");
+        return EX_USAGE;
+    }
     if (totals.doubts > 0)
         say_doubts(review);
     if (totals.open == 0)

@@ -83,7 +83,7 @@ typedef struct {
     PastRuns past;
     Moment first, last;
     Samples wall, cpu, memory;
-    size_t oom_runs, timeouts, cut_short;
+    size_t oom_runs, timeouts, cut_short, not_started;
     Sightings sightings; /* it owns them; in the order of their runs */
     KindReview kinds[KIND_COUNT];
     Doubts doubts; /* once judged, only those that no rerun has settled */

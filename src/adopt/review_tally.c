@@ -263,8 +263,10 @@ static void add_run(Review *review, const Record *record) {
         suite->first = run->moment;
     moment_keep_later(&suite->last, &run->moment);
     const Reason reason = reason_of(record);
-    if (reason == REASON_REFUSED || reason == REASON_EXEC_FAILED)
+    if (reason == REASON_REFUSED || reason == REASON_EXEC_FAILED) {
+        suite->not_started++;
         return;
+    }
 
     bool finished = reason == REASON_EXIT || reason == REASON_SENTINEL;
     suite->timeouts += reason == REASON_TIMEOUT;

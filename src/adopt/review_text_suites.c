@@ -63,7 +63,7 @@ static void add_gaps(Text *out, const SuiteReview *suite, KindId id) {
     /* Few runs look for the other kinds, so their absence needs no remark. */
     if (leaks->scanned == 0 && !kind->needs_blame)
         review_add_line(out, "  %s: cannot tell, as no %srun had that gate on", kind->many,
-                        suite->cut_short > 0 ? "finished " : "");
+                        suite->cut_short + suite->not_started > 0 ? "finished " : "");
     if (leaks->partial > 0)
         review_add_line(out, "  %s: %s did not list them all, so there may be others", kind->many,
                         review_counted(leaks->partial, "run").text);
@@ -90,6 +90,9 @@ static void add_remarks_on(Text *out, const SuiteReview *suite, bool verbose) {
     if (suite->cut_short > 0)
         review_add_line(&remarks, "  not counted: %s cut short, with no chance to clean up",
                         review_counted(suite->cut_short, "run").text);
+    if (suite->not_started > 0)
+        review_add_line(&remarks, "  not counted: %s that nsrun refused, or could not start",
+                        review_counted(suite->not_started, "run").text);
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         add_gaps(&remarks, suite, kind);
     if (remarks.length == 0)

@@ -35,6 +35,8 @@ static void add_debt_to_totals(ViewTotals *totals, const DebtPattern *debt) {
 static void add_to_totals(ViewTotals *totals, const SuiteReview *suite) {
     totals->doubts += suite->doubts.count;
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        totals->searches += suite->kinds[kind].scanned;
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
         for (size_t i = 0; i < suite->kinds[kind].findings.count; i++) {
             const Finding *finding = suite->kinds[kind].findings.items[i];
             bool is_open = finding->status == FINDING_OPEN;
@@ -57,13 +59,10 @@ ViewTotals view_totals_of(const SuiteReview *suite) {
 
 const char *view_state(const SuiteReview *suite) {
     const ViewTotals totals = view_totals_of(suite);
-    size_t scanned = 0;
 
-    for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        scanned += suite->kinds[kind].scanned;
     if (totals.open > 0)
         return "open";
-    if (scanned == 0 || totals.doubts > 0)
+    if (totals.searches == 0 || totals.doubts > 0)
         return "unknown";
     return totals.known > 0 ? "debt" : "clean";
 }

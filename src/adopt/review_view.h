@@ -18,6 +18,7 @@ typedef struct {
     uint64_t debt;     /* the sum of the ceilings, but for old debt, which has none */
     size_t paid;       /* lines that `allow --prune` would lower or drop */
     size_t old;        /* lines of old debt */
+    size_t searches;   /* one for each kind that a finished run looked for */
     size_t doubts;     /* runs that may have missed a leak, and have had no rerun */
 } ViewTotals;
 

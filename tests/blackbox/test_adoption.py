@@ -229,6 +229,23 @@ def test_check_fails_on_an_open_finding_and_on_no_runs(box):
     check(code=0)
 
 
+@pytest.mark.parametrize(
+    "options, command, remark",
+    [
+        (["--timeout=1ms"], ["sleep", "300"], "1 run cut short"),
+        ([], ["no-such-program"], "1 run that nsrun refused, or could not start"),
+        (["--leak-gate=off", "--process-gate=off"], ["true"], "no run had that gate on"),
+    ],
+    ids=["timeout", "not found", "no gates"],
+)
+def test_check_does_not_pass_if_no_run_has_looked(user, options, command, remark):
+    user.run("--history", HISTORY, *options, cmd=command)
+    result = nsrun(user, "review", "--check", HISTORY, code=64)
+    assert "no run to check has looked" in result.err and remark in result.out
+    user.run("--history", HISTORY)
+    nsrun(user, "review", "--check", HISTORY)
+
+
 @pytest.mark.parametrize("command, status", [("allow", "allowed"), ("decline", "declined")])
 def test_a_decision_on_a_process_is_none_on_a_file(box, command, status):
     write_history(box, report(1, "mock", processes=[["/bin/mock", "-p", "1"], ["node", "a/b.js"]]))

@@ -279,6 +279,7 @@ def test_what_a_timeout_or_a_cancel_left_is_no_debt(box):
     assert box.run("--history", HISTORY, "--timeout", "200ms", sh=suite).code == 124
     assert "half-done" in read(box, HISTORY)
 
+    assert box.run("--history", HISTORY).code == 0
     assert "half-done" not in nsrun(box, "review", "--check", HISTORY).out
     assert "2 runs cut short" in nsrun(box, "allow", "--all", HISTORY).err
     assert not (box.work / CONFIG).exists()
