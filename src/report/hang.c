@@ -6,7 +6,6 @@
 #include "base/escape.h"
 #include "base/quantity.h"
 #include "src/kinds/show.h"
-#include "src/report/page.h"
 
 #define INDENT_MAX 20U
 
@@ -37,33 +36,34 @@ static void add_who(const HungThreads *threads, Text *line) {
     text_format(line, "pid %d", threads->pid);
 }
 
-static void add_threads(const Hang *hang, const HungThreads *threads, Text *out) {
+static void add_threads(const Page *page, const Hang *hang, const HungThreads *threads) {
     const char *phase = phase_phrases[threads->phase];
     AUTO_TEXT Text who = {0};
 
     add_who(threads, &who);
     if (threads->test)
-        message_add(out, "  %s is still running%s (%s)", threads->test, phase, who.data);
+        page_add(page, STYLE_PLAIN, "  %s is still running%s (%s)", threads->test, phase, who.data);
     else if (threads->holds_exit)
-        message_add(out, "  the runner is kept alive by %s", who.data);
+        page_add(page, STYLE_PLAIN, "  the runner is kept alive by %s", who.data);
     else
-        message_add(out, "  busy%s: %s", *phase ? phase : " outside any test", who.data);
+        page_add(page, STYLE_PLAIN, "  busy%s: %s", *phase ? phase : " outside any test", who.data);
     for (size_t i = 0; i < threads->stack->count; i++) {
         AUTO_TEXT Text frame = {0};
         show_frame(&hang->landmarks, stack_at(threads->stack, i), &frame);
-        message_add(out, "    %s", frame.data);
+        page_add(page, i == 0 ? STYLE_STRONG : STYLE_PLAIN, "    %s", frame.data);
     }
 }
 
-static void add_all_threads(const Options *options, const Hang *hang, Text *out) {
+static void add_all_threads(const Page *page, const Hang *hang) {
+    const bool verbose = page->options->verbose;
     size_t others = 0;
 
     for (size_t i = 0; i < hang->count; i++)
-        if (hang->items[i].test || others++ < OTHER_THREADS_SHOWN_MAX || options->verbose)
-            add_threads(hang, &hang->items[i], out);
-    if (others > OTHER_THREADS_SHOWN_MAX && !options->verbose)
-        message_add(out, "  ... and threads at %zu more places, which --verbose shows",
-                    others - OTHER_THREADS_SHOWN_MAX);
+        if (hang->items[i].test || others++ < OTHER_THREADS_SHOWN_MAX || verbose)
+            add_threads(page, hang, &hang->items[i]);
+    if (others > OTHER_THREADS_SHOWN_MAX && !verbose)
+        page_add(page, STYLE_PLAIN, "  ... and threads at %zu more places, which --verbose shows",
+                 others - OTHER_THREADS_SHOWN_MAX);
 }
 
 static const char *state_name(char state) {
@@ -100,8 +100,10 @@ static void add_tree(const ProcessNotes *tree, const char *running_test, Text *o
         message_add(out, "  ... and %" PRIu64 " more", tree->count - tree->listed);
 }
 
-void render_hang(const Options *options, const Outcome *outcome, Text *out) {
+void render_hang(const Page *page) {
     static const Hang unread;
+    const Options *options = page->options;
+    const Outcome *outcome = page->outcome;
     const Hang *hang = outcome->hang ? outcome->hang : &unread;
     AUTO_TEXT Text summary = {0};
 
@@ -118,13 +120,13 @@ void render_hang(const Options *options, const Outcome *outcome, Text *out) {
         text_add(&summary, ": its tests were over, but the runner did not exit");
 
     if (hang->count == 0) {
-        message_add(out, "%s; its processes were:", summary.data);
+        page_add(page, STYLE_FAILURE, "%s; its processes were:", summary.data);
     } else {
-        message_add(out, "%s", summary.data);
-        add_all_threads(options, hang, out);
-        message_add(out, "its processes were:");
+        page_add(page, STYLE_FAILURE, "%s", summary.data);
+        add_all_threads(page, hang);
+        page_add(page, STYLE_PLAIN, "its processes were:");
     }
-    add_tree(&outcome->tree, hang->test, out);
+    add_tree(&outcome->tree, hang->test, page->out);
 }
 
 static json_t *tree_to_json(const ProcessNotes *notes) {

@@ -9,10 +9,8 @@
 void page_add(const Page *page, Style style, const char *format, ...) {
     static const char *const codes[] = {
         [STYLE_STRONG] = "1",
-        [STYLE_FAILURE] = "31",
-        [STYLE_WARNING] = "35",
-        [STYLE_STRONG_FAILURE] = "1;31",
-        [STYLE_STRONG_WARNING] = "1;35",
+        [STYLE_FAILURE] = "1;31",
+        [STYLE_WARNING] = "1;35",
     };
     bool painted = page->colour && style != STYLE_PLAIN;
     AUTO_TEXT Text line = {0};

@@ -10,14 +10,12 @@ typedef struct {
     bool colour;
 } Page;
 
-/* The colours can be read on a light background and on a dark one, which yellow cannot. */
+/* Yellow is hard to read on a light background, and plain red on a dark one. */
 typedef enum {
     STYLE_PLAIN,
     STYLE_STRONG,
     STYLE_FAILURE,
     STYLE_WARNING,
-    STYLE_STRONG_FAILURE,
-    STYLE_STRONG_WARNING,
 } Style;
 
 /* Adds a line as message_add does. Colour surrounds the whole line, so its words stay together for

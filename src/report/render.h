@@ -9,10 +9,11 @@
 void render_leaks(const Page *page, KindSet kinds);
 void render_advice(const Page *page, KindSet kinds);
 void render_verdict(const Page *page);
+void render_ending(const Page *page);
 void render_problems(const Outcome *outcome, Text *out);
-void render_ending(const Options *options, const Outcome *outcome, Text *out);
 
-/* Whether the run has leaks, or fails because it cannot tell. Only then is a verdict rendered. */
+/* Whether the run has leaks, or fails because it cannot tell. A verdict is rendered only then,
+ * and after a timeout. */
 bool has_leaks_to_tell(const Options *options, const Outcome *outcome);
 
 /* The words of the verdict alone. They hold no outside text. */

@@ -186,7 +186,7 @@ void render_annotations(const Options *options, const Outcome *outcome, Text *ou
     annotate_level((Level){options, outcome, true, .room = room, .out = out}, ~with_ending);
     annotate_level((Level){options, outcome, false, .room = room, .out = out}, ~with_ending);
     if (title)
-        render_ending(options, outcome, &messages);
+        render_ending(&(Page){options, outcome, &messages});
     render_leaks(&(Page){options, outcome, &messages}, with_ending);
     const Stack *stack = stack_of_ending(outcome);
     bool has_line = stack && stack->count > 0;

@@ -112,15 +112,18 @@ static bool ended_payload(const char *rlimit, const Outcome *outcome) {
     return limit.resource == RLIMIT_CPU && (signal == SIGXCPU || (signal == SIGKILL && spent));
 }
 
-static void add_limits(const Options *options, const Outcome *outcome, Verdict verdict, Text *out) {
+static void add_limits(const Page *page, Verdict verdict) {
+    const Options *options = page->options;
+    const Outcome *outcome = page->outcome;
+    Text *out = page->out;
     bool failed = verdict.exit_code != 0 && verdict.reason != REASON_REFUSED &&
                   verdict.reason != REASON_INTERRUPTED;
 
     if (outcome->usage.forks_refused > 0)
         add_refused_forks(options, &outcome->usage, out);
     if (failed) {
-        render_full_scratch(&(Page){options, outcome, out});
-        render_port_clashes(&(Page){options, outcome, out});
+        render_full_scratch(page);
+        render_port_clashes(page);
     }
     for (size_t i = 0; i < options->rlimits.count; i++)
         if (ended_payload(options->rlimits.items[i], outcome))
@@ -150,11 +153,14 @@ static void add_cancel(const Options *options, const Outcome *outcome, Verdict v
         message_add(out, "suite '%s' was ended because nsrun was killed", options->suite);
 }
 
-void render_ending(const Options *options, const Outcome *outcome, Text *out) {
+void render_ending(const Page *page) {
+    const Options *options = page->options;
+    const Outcome *outcome = page->outcome;
+    Text *out = page->out;
     Verdict verdict = verdict_of_payload(options, outcome);
 
     if (hang_is_worth_telling(outcome))
-        render_hang(options, outcome, out);
+        render_hang(page);
     if (outcome->course.timed_out || !hang_is_worth_telling(outcome))
         add_cancel(options, outcome, verdict, out);
     add_crash(options, outcome, verdict, out);
@@ -171,7 +177,7 @@ void render_ending(const Options *options, const Outcome *outcome, Text *out) {
              course_payload_ran(&outcome->course))
         message_add(out, "suite '%s' ended without printing '%s' (--until)", options->suite,
                     options->until);
-    add_limits(options, outcome, verdict, out);
+    add_limits(page, verdict);
     if (outcome->lacked_rights && verdict.reason == REASON_EXIT)
         message_add(out,
                     "the suite ended in %s, which cannot gain its rights in a user namespace; use "

@@ -33,7 +33,7 @@ static void judge_run(const Options *options, const Outcome *outcome, Case *run)
 
     run->result = verdict.exit_code != 0 ? CASE_FAILED : CASE_PASSED;
     if (cut_short)
-        render_ending(options, outcome, page.out);
+        render_ending(&page);
     else if (verdict_of_payload(options, outcome).exit_code == 0)
         render_verdict(&page);
     if (verdict.exit_code != 0)
@@ -42,7 +42,7 @@ static void judge_run(const Options *options, const Outcome *outcome, Case *run)
     if (cut_short)
         render_leaks(&page, kinds_with_a_gate());
     else
-        render_ending(options, outcome, page.out);
+        render_ending(&page);
     render_blame_gap(options, outcome, page.out);
     render_leaks(&page, kinds_of_gate(NO_GATE));
     render_advice(&page, kinds_of_gate(NO_GATE));

@@ -62,7 +62,7 @@ void render_messages(const Page *page) {
     Text *out = page->out;
 
     if (cut_short)
-        render_ending(options, outcome, out);
+        render_ending(page);
     render_leaks(page, kinds_with_a_gate());
     if (!cut_short)
         render_debt(options, outcome, out);
@@ -71,7 +71,7 @@ void render_messages(const Page *page) {
     render_leaks(page, kinds_of_gate(NO_GATE));
     render_advice(page, kinds_of_gate(NO_GATE));
     if (!cut_short)
-        render_ending(options, outcome, out);
+        render_ending(page);
     add_missing_origins(outcome, out);
     add_interruptions(options, outcome, out);
     if (outcome->filter_was_ended)

@@ -1,4 +1,4 @@
-/* The last line of a report of leaks: whether the run failed, with which status, and for what. */
+/* The last line of a report: whether the run failed, with which status, and for what. */
 #include "src/report/render.h"
 
 /* "3 leaked files, 1 leaked process", for the kinds whose gate is set to `setting`. */
@@ -42,7 +42,10 @@ void show_verdict(const Page *page, Text *line) {
     text_format(line, "%s (status %d)", verdict.exit_code == 0 ? "PASSED" : "FAILED",
                 verdict.exit_code);
     if (verdict_is_cut_short(verdict)) {
-        text_add(line, ": the run was cut short, so no gate judges what it left");
+        text_add(line, verdict.reason == REASON_TIMEOUT ? ": the suite timed out"
+                                                        : ": the run was cut short");
+        if (leaks_count(&page->outcome->leaks) > 0)
+            text_add(line, ", so no gate judges what it left");
         return;
     }
     show_counts(page, GATE_ENFORCE, &enforced);
@@ -64,9 +67,9 @@ bool has_leaks_to_tell(const Options *options, const Outcome *outcome) {
 void render_verdict(const Page *page) {
     AUTO_TEXT Text line = {0};
 
-    if (!has_leaks_to_tell(page->options, page->outcome))
+    if (!has_leaks_to_tell(page->options, page->outcome) && !page->outcome->course.timed_out)
         return;
     show_verdict(page, &line);
     bool failed = verdict_reach(page->options, page->outcome).exit_code != 0;
-    page_add(page, failed ? STYLE_STRONG_FAILURE : STYLE_STRONG_WARNING, "%s", line.data);
+    page_add(page, failed ? STYLE_FAILURE : STYLE_WARNING, "%s", line.data);
 }

@@ -19,7 +19,8 @@ def test_a_timeout_shows_the_tree(matrix):
         r"timed out after .*\n"
         r"nsrun:   \d+ sleeping.*: sh -c 'sleep 300 \| cat'\n"
         r"nsrun:     \d+ sleeping.*: sleep 300\n"
-        r"nsrun:     \d+ sleeping.*: cat\n$",
+        r"nsrun:     \d+ sleeping.*: cat\n"
+        r"nsrun: FAILED \(status 124\): the suite timed out\n$",
         result.err,
     )
     assert [process["depth"] for process in report["timeout_tree"]] == [1, 2, 2]

@@ -141,6 +141,16 @@ def test_colour_is_only_for_a_terminal_that_wants_it(user):
         assert without_time(at_a_terminal(user, script, **env)) == "\n" + plain
 
 
+def test_a_hang_stands_out_as_a_leak_does(user):
+    user.write("wait.py", "import time\ntime.sleep(300)\n")
+    lines = at_a_terminal(user, "/usr/bin/python3 wait.py", "--timeout=3s", TERM="xterm").split(
+        "\n"
+    )
+    assert lines[1].startswith(f"\x1b[1;31mnsrun: suite '{user.suite}' timed out")
+    assert any(line.startswith("\x1b[1mnsrun:     wait.py:2") for line in lines)
+    assert lines[-2] == "\x1b[1;31mnsrun: FAILED (status 124): the suite timed out\x1b[0m"
+
+
 def test_at_a_terminal_a_message_starts_on_a_line_of_its_own(user):
     leak = at_a_terminal(user, FILE + "printf ...", NO_COLOR="1")
     assert leak.startswith("...\nnsrun: scratch leak")
