@@ -38,7 +38,7 @@ in_guest() {
 
 test_in_guest() {
   in_guest "$1" env CI="${CI:-}" NSRUN_TEST_ALL="${all:-}" \
-    python3 -B -m pytest -q --color=no tests/blackbox --place "$2"
+    python3 -B -m pytest -q --color=no tests/blackbox --place "${@:2}"
 }
 
 part_host() {
@@ -61,9 +61,10 @@ part_host() {
 part_bookworm() {
   if [ -n "${all:-}" ]; then
     task_package
-    export GUEST_FILES=$top/build-package
+    GUEST_FILES=$top/build-package test_in_guest bookworm guest
+  else
+    test_in_guest bookworm guest --few-modes
   fi
-  test_in_guest bookworm guest
 }
 
 part_trixie() {
@@ -164,10 +165,16 @@ task_test() {
 }
 
 task_sanitize() {
+  local modes=(--few-modes)
+  case $* in
+    '') ;;
+    --all) modes=() ;;
+    *) usage ;;
+  esac
   need "${for_testing[@]}"
   build build-sanitize -Dtests=true -Dwerror=true -Db_sanitize=address,undefined -Doptimization=1
   # One test preloads a library ahead of ASan's.
   export ASAN_OPTIONS=verify_asan_link_order=0:abort_on_error=1
   export UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1
-  test_on_host build-sanitize -m 'not slow'
+  test_on_host build-sanitize -m 'not slow' "${modes[@]}"
 }

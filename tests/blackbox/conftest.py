@@ -8,6 +8,9 @@ Which test runs where. A test takes one of these fixtures:
 
 The host has `cgroup` and `subreaper`, the guest `scope`. The guest runs the `matrix` tests and
 those marked `guest` or `anywhere`. What belongs to the other place is deselected, not skipped.
+
+`--few-modes` is for a slow run that repeats the host's tests. It gives `box` one of its users, and
+`matrix` two modes that differ in all that can differ. The test's name decides which.
 """
 
 import contextlib
@@ -15,6 +18,7 @@ import glob
 import os
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -36,6 +40,7 @@ UNMET = {mark for mark, met in CONDITIONS.items() if not met}
 
 def pytest_addoption(parser):
     parser.addoption("--place", choices=list(CONTAINMENTS), default="host")
+    parser.addoption("--few-modes", action="store_true")
 
 
 def pytest_configure(config):
@@ -50,8 +55,13 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
+    # A test that only the guest runs repeats nothing.
+    is_repeated = not metafunc.definition.get_closest_marker("guest")
+    is_few = metafunc.config.getoption("few_modes") and is_repeated
+    lot = zlib.crc32(metafunc.function.__name__.encode())
     if "box" in metafunc.fixturenames:
-        metafunc.parametrize("box", [Mode(user) for user in USERS], indirect=True, ids=USERS)
+        users = [USERS[lot % len(USERS)]] if is_few else USERS
+        metafunc.parametrize("box", [Mode(user) for user in users], indirect=True, ids=users)
     if "matrix" in metafunc.fixturenames:
         modes = [
             Mode(user, containment, scratch)
@@ -59,6 +69,8 @@ def pytest_generate_tests(metafunc):
             for containment in CONTAINMENTS[metafunc.config.getoption("place")]
             for scratch in ("tmpfs", "dir")
         ]
+        if is_few:
+            modes = [modes[lot % len(modes)], modes[-1 - lot % len(modes)]]
         metafunc.parametrize("matrix", modes, indirect=True, ids=str)
 
 
