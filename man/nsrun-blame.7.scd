@@ -97,7 +97,9 @@ pid and the command. Otherwise the test is the first of these that exists:
 
 A server or a pool that one test starts may go on to work for other tests. So what
 it makes after that test has ended gets no test, unless the suite announces one.
-The server itself, if it is left running, is a leak of the test that started it.
+What it makes while that test still runs has that test's name, even if a test that
+runs in parallel asked for it. The server itself, if it is left running, is a leak of
+the test that started it.
 
 A leaked directory belongs to the test that made it, unless that test has nothing
 left in it and another has. Of several such tests, the first by name is given. A
