@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from harness import CHECKOUT, Mode
+from lines import assert_gives_lines
 
 BUILD_PATIENCE = 600
 INSTALLED = [
@@ -56,6 +57,7 @@ def cloned(boxes):
 @pytest.mark.extended
 def test_from_a_clone(cloned):
     assert_main_job(cloned, cloned.dir / "clone/dev", "run")
+    assert_gives_lines(cloned, cloned.dir / "clone/dev", "run")
 
 
 @pytest.mark.extended
@@ -73,6 +75,7 @@ def test_from_the_tarball_into_a_home(cloned):
     for name in "share/apparmor/extra-profiles/nsrun", "share/systemd/user/nsrun@.service":
         assert f"{prefix}/bin/nsrun" in (prefix / name).read_text()
     assert_main_job(cloned, prefix / "bin/nsrun")
+    assert_gives_lines(cloned, prefix / "bin/nsrun")
 
     binary = shell(cloned, "readelf --wide --dynamic --program-headers --dyn-syms .local/bin/nsrun")
     assert re.findall(r"NEEDED.*\[(.*)\]", binary) == ["libc.so.6"]
@@ -87,6 +90,7 @@ def test_from_the_package(box):
     if not os.path.exists("/usr/bin/nsrun"):
         subprocess.run(["dpkg", "--install", package], check=True, capture_output=True)
     assert_main_job(box, "/usr/bin/nsrun", "--containment=scope", "--scratch=tmpfs")
+    assert_gives_lines(box, "/usr/bin/nsrun", "--containment=scope", languages=["python", "c"])
 
     with open("/usr/bin/nsrun", "rb") as binary:
         loaded = set(re.findall(rb"(lib[a-z-]+)\.so\.(\d+)\0", binary.read()))

@@ -1,4 +1,7 @@
-"""The main job from each file of a release, on a root that has none of the build's libraries."""
+"""
+The main job from each file of a release, on a root that has none of the build's libraries.
+Languages that need an interpreter are tried on this host, with the checkout hidden.
+"""
 
 import os
 import shlex
@@ -9,6 +12,7 @@ import sys
 import pytest
 from delivery import ARCHITECTURES, LEAKY, MAIN_JOB, VERSION, assert_found_the_leaks, run
 from harness import CHECKOUT, until
+from lines import assert_gives_lines, without_the_checkout
 
 
 def bare_root(box, *binds):
@@ -25,9 +29,14 @@ def assert_main_job(box, root, nsrun):
     assert_found_the_leaks((box.work / "report.json").read_text())
     assert os.listdir(box.work) == ["report.json"]
 
+    # A program's debug information has the path at which it was built.
+    in_place = ["--tmpfs", "/tmp", "--bind", box.work, box.work, "--chdir", box.work]
+    assert_gives_lines(box, *root, *in_place, nsrun, languages=["c"])
+
 
 def test_the_static_file(box, dist):
     assert_main_job(box, bare_root(box, "--ro-bind", dist / "nsrun-x86_64", "/nsrun"), "/nsrun")
+    assert_gives_lines(box, *without_the_checkout(), dist / "nsrun-x86_64")
 
 
 def test_the_static_file_needs_not_even_a_shell(box, dist):
@@ -54,6 +63,7 @@ def venv(dist):
 def test_the_wheel(box, dist, venv):
     assert (venv / "bin/nsrun").read_bytes() == (dist / "nsrun-x86_64").read_bytes()
     assert_main_job(box, bare_root(box, "--ro-bind", venv, "/venv"), "/venv/bin/nsrun")
+    assert_gives_lines(box, *without_the_checkout(), venv / "bin/nsrun")
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
@@ -70,6 +80,7 @@ def test_the_npm_package(box, dist, how, path):
     flags = ["--offline", "--ignore-scripts", "--no-audit", "--cache", box.dir / "cache"]
     run("npm", "install", how, *flags, "--prefix", prefix, dist / f"nsrun-{VERSION}.tgz")
     assert_main_job(box, bare_root(box, "--ro-bind", prefix, "/app"), f"/app/{path}/nsrun")
+    assert_gives_lines(box, *without_the_checkout(), prefix / path / "nsrun")
 
     waiting = "sh", "-c", "echo >ready; exec cat"
     process = box.spawn(prefix / path / "nsrun", "--suite=x", "--", *waiting, stdin=subprocess.PIPE)
@@ -97,6 +108,7 @@ def test_the_deb(box, minimal_system):
     root = ["bwrap", "--ro-bind", minimal_system, "/", "--proc", "/proc", "--dev", "/dev"]
     root += ["--bind", box.work, "/tmp", "--unsetenv", "TMPDIR", "--chdir", "/"]
     assert_main_job(box, root, "/usr/bin/nsrun")
+    assert_gives_lines(box, *without_the_checkout(), minimal_system / "usr/bin/nsrun")
 
 
 ON_ARM64 = """
