@@ -218,9 +218,10 @@ The agents lie in the run root, and go with it. nsrun gives the suite a variable
 into *NODE_OPTIONS* or *RUBYOPT* for that one process, and the agent then restores
 both. So a script's own value of those variables is not disturbed.
 
-A process that is started without *NSRUN_AGENT* gets no agent. Use
-*env -u NSRUN_AGENT* to opt out. If a tool filters the environment, as Turborepo
-does, have it pass that variable through.
+A process that is started without *NSRUN_AGENT* gets no agent. To opt out, start it
+with that variable empty. If a tool filters the environment, have it pass the
+variable through. Turborepo needs no such setting, because nsrun gives it a copy,
+*TURBO_NSRUN_AGENT*, which it passes on.
 
 In these cases a process gets no agent either, and nsrun says why:
 

@@ -810,7 +810,7 @@ The payload gets these variables, and some suites also get those in *TOOLCHAINS*
 *NSRUN_CONTAINMENT_USED*, *NSRUN_SCRATCH_USED*
 	The modes that the run got.
 
-*NSRUN_AGENT*, *UV_USE_IO_URING*
+*NSRUN_AGENT*, *TURBO_NSRUN_AGENT*, *UV_USE_IO_URING*
 	These are set only with *--blame*; see *nsrun-blame*(7).
 
 Besides the variables of its options, nsrun reads these:

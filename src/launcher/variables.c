@@ -158,6 +158,14 @@ static void replace_environment(const Options *options, const Map *changes) {
     string_set_free(&kept);
 }
 
+static void set_agent_spares(Map *changes, const Strings *prefixes) {
+    set(changes, AGENT_SPARE, agent_spare_value());
+    for (size_t i = 0; i < prefixes->count; i++) {
+        AUTO_FREE char *name = string_format("%s" AGENT_SPARE, prefixes->items[i]);
+        set(changes, name, agent_spare_value());
+    }
+}
+
 void variables_apply(const LaunchSpec *spec) {
     const Plan *plan = spec->plan;
     Map changes = {0};
@@ -174,7 +182,7 @@ void variables_apply(const LaunchSpec *spec) {
     set_entries(&changes, &plan->options->env);
     set_own(&changes, spec);
     if (plan->options->blame)
-        set(&changes, AGENT_SPARE, agent_spare_value());
+        set_agent_spares(&changes, &plan->needs.passed_prefixes);
     if (plan->display)
         set_display(&changes, spec);
     replace_environment(plan->options, &changes);

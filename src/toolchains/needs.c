@@ -89,6 +89,8 @@ Needs needs_gather(const Toolchains *recognised, const NeedsInput *input) {
         const Recognised *by = &recognised->items[i];
         for (size_t k = 0; k < NEEDS_MAX && by->toolchain->needs[k].variable; k++)
             meet(&needs, by, &by->toolchain->needs[k], input);
+        if (by->toolchain->passed_prefix)
+            strings_add(&needs.passed_prefixes, by->toolchain->passed_prefix);
     }
     return needs;
 }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Strings entries;      /* NAME=VALUE, with the caller's part; a later one replaces an earlier */
     Strings explanations; /* for --verbose; they leave out the caller's part, which may be secret */
+    Strings passed_prefixes; /* see Toolchain */
 } Needs;
 
 /* It may read a tool's file of settings, so call it with the payload's rights. */

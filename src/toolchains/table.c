@@ -113,6 +113,7 @@ const Toolchain toolchain_table[] = {
         .project_files = "turbo.json turbo.jsonc",
         .stores = {{XDG_CONFIG, "turborepo/telemetry.json"}, {"TURBO_CACHE_DIR"}},
         .needs = {{"TURBO_FORCE", "true", .skips_cache = true}},
+        .passed_prefix = "TURBO_",
     },
     {
         "the JVM",

@@ -61,6 +61,9 @@ typedef struct {
     const char *daemons;     /* patterns as for --allow-process */
     Need needs[NEEDS_MAX];
     const char *harm_of_user_namespace; /* what goes wrong in one, or NULL */
+    /* For a tool that hides most variables from the tests: how the names start that it passes on.
+     */
+    const char *passed_prefix;
 } Toolchain;
 
 extern const Toolchain toolchain_table[];

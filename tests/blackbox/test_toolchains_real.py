@@ -5,6 +5,7 @@ import re
 
 import pytest
 from accounts import host_fixture  # noqa: F401
+from lines import SAMPLES
 from toolchains import SUITES, TOOLS, search_path
 
 pytestmark = pytest.mark.extended
@@ -164,3 +165,13 @@ def test_a_task_runner_works_and_replays_no_pass(project, tool, command):
     project.write({"check": "touch $TEMP/spool"})
     for _ in range(2):
         project.assert_leaks(command)
+
+
+@pytest.mark.parametrize("options", ["", "NODE_OPTIONS=--no-warnings"])
+def test_node_has_its_lines_under_turborepo_which_filters_the_environment(project, options):
+    sample = SAMPLES["node"]
+    check = f"node --test {sample.path}"
+    project.write({**SUITES["turbo"][1], "check": check, sample.path: sample.source})
+    result = project.shell(f"{options} nsrun --blame turbo run test")
+    assert result.code == 65 and "lines are missing" not in result.err, result
+    assert f"at {sample.path}:2" in result.err and f"made in {sample.test}" in result.err

@@ -9,7 +9,8 @@
 #include "src/runtimes/program.h"
 
 /* The launcher sets this variable to agent_spare_value(), only so that each new process has room
- * for the option that loads an agent. */
+ * for the option that loads an agent. Where a tool would hide it, a copy with a prefix stands in.
+ */
 #define AGENT_SPARE "NSRUN_AGENT"
 
 const char *agent_spare_value(void);

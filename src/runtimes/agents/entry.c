@@ -48,10 +48,21 @@ static uint64_t find_environment(const Program *program) {
     return start + (count + 2) * sizeof count;
 }
 
-/* Finds the first of that name, as getenv does. Returns false if the list cannot be read. */
-static bool find_variable(Peek *memory, uint64_t list, const char *name, Variable *variable) {
-    size_t length = strlen(name);
+typedef enum {
+    EXACT_NAME,
+    WITH_ANY_PREFIX,
+} Naming;
 
+static bool is_named(const char *entry, const char *name, Naming naming) {
+    size_t whole = strcspn(entry, "="), length = strlen(name);
+
+    return entry[whole] == '=' && (naming == EXACT_NAME ? whole == length : whole > length) &&
+           memcmp(entry + whole - length, name, length) == 0;
+}
+
+/* Finds the first of that name, as getenv does. Returns false if the list cannot be read. */
+static bool find_variable(Peek *memory, uint64_t list, const char *name, Naming naming,
+                          Variable *variable) {
     variable->slot = 0;
     for (size_t i = 0; i < STRINGS_MAX; i++) {
         uint64_t slot = list + i * sizeof variable->address;
@@ -62,12 +73,17 @@ static bool find_variable(Peek *memory, uint64_t list, const char *name, Variabl
         int r = peek_string(memory, variable->address, variable->entry, sizeof variable->entry);
         if (r < 0 && r != -ENAMETOOLONG)
             return false;
-        if (string_after(variable->entry, name) && variable->entry[length] == '=') {
+        if (is_named(variable->entry, name, naming)) {
             variable->slot = slot;
             return true;
         }
     }
     return false;
+}
+
+static bool find_spare(Peek *memory, uint64_t list, Variable *spare) {
+    return find_variable(memory, list, AGENT_SPARE, EXACT_NAME, spare) &&
+           (spare->slot || find_variable(memory, list, AGENT_SPARE, WITH_ANY_PREFIX, spare));
 }
 
 static const char *value_of(const Variable *variable) {
@@ -126,7 +142,7 @@ static bool holds(int memory, uint64_t address, const void *expected, size_t siz
 static int rewrite(const Program *program, const Variable *spare, const Variable *replaced,
                    const char *entry) {
     AUTO_CLOSE int memory = openat(program->dir, "mem", O_RDWR | O_CLOEXEC);
-    uintptr_t value_at = spare->address + strlen(AGENT_SPARE "="), entry_at = value_at + 1;
+    uintptr_t value_at = spare->address + strcspn(spare->entry, "=") + 1, entry_at = value_at + 1;
     char value[ENTRY_SIZE_MAX] = "";
     size_t size = strlen(agent_spare_value());
 
@@ -147,8 +163,8 @@ static int enter(const Agent *agent, const Program *program, const char *root, E
     uint64_t list = find_environment(program);
     Variable spare, options;
 
-    if (!list || !find_variable(program->memory, list, AGENT_SPARE, &spare) ||
-        !find_variable(program->memory, list, agent->variable, &options))
+    if (!list || !find_spare(program->memory, list, &spare) ||
+        !find_variable(program->memory, list, agent->variable, EXACT_NAME, &options))
         return FAIL(why, EFAULT, "has an environment that cannot be read");
     const char *own = value_of(&options);
     if (own && strstr(own, path))
