@@ -36,8 +36,9 @@ in_guest() {
   fi
 }
 
+# At full size, a payload alone can need over a minute under emulation, as for a million files.
 test_in_guest() {
-  in_guest "$1" env CI="${CI:-}" NSRUN_TEST_ALL="${all:-}" \
+  in_guest "$1" env CI="${CI:-}" ${all:+NSRUN_TEST_ALL=1 NSRUN_TEST_PATIENCE=300} \
     python3 -B -m pytest -q --color=no tests/blackbox --place "${@:2}"
 }
 
@@ -148,7 +149,7 @@ task_test() {
   if [ "${1:-}" = --all ]; then
     all=1
     parts=("${all_parts[@]}")
-    export GUEST_TIMEOUT=${GUEST_TIMEOUT:-3600}
+    export GUEST_TIMEOUT=${GUEST_TIMEOUT:-7200}
     shift
   fi
   for part in "$@"; do
