@@ -268,7 +268,8 @@ def test_a_process_that_cannot_be_read_is_said(boxes):
 def peak_of_authority(box, *steps):
     script = f"cd $TMPDIR; creator {' '.join(steps)}; grep VmHWM /proc/$PPID/status"
     process = box.start("--blame", "--report=../report.json", sh=script)
-    return int(box.finish(process, patience=300).out.split()[1]) << 10, box.report()
+    # A million files take minutes on a core that other tests share.
+    return int(box.finish(process, patience=1200).out.split()[1]) << 10, box.report()
 
 
 @pytest.mark.slow

@@ -26,6 +26,7 @@ INSTALLED = [
     "share/zsh/site-functions/_nsrun",
     "share/fish/vendor_completions.d/nsrun.fish",
 ]
+LIBRARIES = {"c", "cap-ng", "dw", "jansson", "md", "mount", "seccomp", "systemd"}
 LEAKY = ["--suite", "demo", "--", "sh", "-c", "touch $TMPDIR/x; setsid sleep 300 & pwd"]
 
 
@@ -95,5 +96,5 @@ def test_from_the_package(box):
     with open("/usr/bin/nsrun", "rb") as binary:
         loaded = set(re.findall(rb"(lib[a-z-]+)\.so\.(\d+)\0", binary.read()))
     depends = box.call("dpkg-deb", "--field", package, "Depends").out
-    assert len(loaded) == 7
+    assert {name.decode().removeprefix("lib") for name, _ in loaded} == LIBRARIES
     assert [name for name in loaded if b"".join(name).decode() not in depends] == []
